@@ -55,6 +55,8 @@ export interface Connector {
   destination: JsonObject;
   timeoutMs: number;
   overdueAfterMs: number;
+  /** For how long this vendor can take a success back, if it can. */
+  reversibleForMs?: number;
   release(order: Order, window: ReleaseWindow): Promise<ReleaseOutcome>;
   /** False if there is no probe, or if it could not go to the stored destination. */
   canProbe(destination: JsonObject): boolean;

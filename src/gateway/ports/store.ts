@@ -74,7 +74,7 @@ export interface WebhookMessage {
 
 /** One transaction's share of a commit. */
 export interface Write {
-  /** Absent for a new row. The commit fails with `Conflict` unless the stored version is still this one. */
+  /** Absent for a new row. `Conflict` unless a row with this `seq` and `id` is still at this version. */
   before?: Pick<Row, "version" | "status">;
   row: Row;
   /** Each is new, or replaces an unsigned one at its position. Those with a signature join the log's backlog. */
@@ -202,8 +202,8 @@ export interface LogStore {
   /** Keeps it, and queues the webhooks, only if it is larger than the stored one. */
   saveCheckpoint(checkpoint: StoredCheckpoint, webhooks: WebhookMessage[]): Promise<void>;
   indexOfRecord(seq: number): Promise<number | undefined>;
-  /** Leaves in order. `entry` is absent once erased. */
-  read(from: number, limit: number): Promise<(Leaf & { index: number; id?: string; entry?: Entry })[]>;
+  /** Leaves in order. `entry` is absent once erased. An intent's leaf comes with its row's `request`. */
+  read(from: number, limit: number): Promise<(Leaf & { index: number; id?: string; request?: string; entry?: Entry })[]>;
 }
 
 export interface Outbox {
