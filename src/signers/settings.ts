@@ -9,8 +9,8 @@ const timeout = z
   .string()
   .transform((value, context) => {
     const milliseconds = parseDuration(value);
-    if (milliseconds) return milliseconds;
-    context.addIssue({ code: "custom", message: "Expected a duration such as 500ms or 3s" });
+    if (milliseconds && milliseconds <= 60_000) return milliseconds;
+    context.addIssue({ code: "custom", message: "Expected a duration of at most 60s, such as 500ms or 3s" });
     return z.NEVER;
   })
   .prefault("3s");

@@ -1,0 +1,38 @@
+import { createPublicKey, type KeyObject } from "node:crypto";
+import sodium from "sodium-native";
+import type { VerifySignature } from "../gateway/ports/signer.js";
+
+export function publicPemOf(key: KeyObject): string {
+  return key.export({ type: "spki", format: "pem" }).toString();
+}
+
+/** Parsing a PEM costs more than checking a signature. Keys come from the database, so there are few. */
+const rawKeys = new Map<string, Buffer>();
+
+function rawKeyOf(pem: string): Buffer {
+  let raw = rawKeys.get(pem);
+  if (!raw) {
+    const key = createPublicKey(pem);
+    if (key.asymmetricKeyType !== "ed25519") throw new Error(`Expected an Ed25519 key, not ${key.asymmetricKeyType}`);
+    raw = key.export({ type: "spki", format: "der" }).subarray(-sodium.crypto_sign_PUBLICKEYBYTES);
+    rawKeys.set(pem, raw);
+  }
+  return raw;
+}
+
+export const verifySignature: VerifySignature = (pem, message, signature) =>
+  // sodium-native ignores what follows the first 64 bytes, where an auditor's verifier would not.
+  signature.length === sodium.crypto_sign_BYTES &&
+  sodium.crypto_sign_verify_detached(signature, message, rawKeyOf(pem));
+
+/** Signs with libsodium, which takes about half the time of OpenSSL. */
+export function signingFunctionOf(privateKey: KeyObject): (message: Buffer) => Buffer {
+  const seed = Buffer.from(privateKey.export({ format: "jwk" }).d as string, "base64url");
+  const secretKey = Buffer.alloc(sodium.crypto_sign_SECRETKEYBYTES);
+  sodium.crypto_sign_seed_keypair(Buffer.alloc(sodium.crypto_sign_PUBLICKEYBYTES), secretKey, seed);
+  return (message) => {
+    const signature = Buffer.allocUnsafe(sodium.crypto_sign_BYTES);
+    sodium.crypto_sign_detached(signature, message, secretKey);
+    return signature;
+  };
+}
