@@ -26,6 +26,7 @@ export interface Page {
 export interface Dialect {
   destination: JsonObject;
   secrets: string[];
+  reversibleForMs?: number;
   releaseRequest(order: Order): HttpRequest;
   readRelease(reply: Reply, order: Order): Reading;
   /** Undefined if it cannot ask the stored destination. */
@@ -120,6 +121,7 @@ export function connectorFor(dialect: Dialect, settings: ConnectorSettings, tran
     destination: dialect.destination,
     timeoutMs,
     overdueAfterMs,
+    reversibleForMs: dialect.reversibleForMs,
     release,
     canProbe: (destination) => dialect.probeFor(destination) !== undefined,
     probe: async (subject) => outcomeOf(await ask(subject).catch(unreadable)) as ProbeOutcome,

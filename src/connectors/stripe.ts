@@ -100,6 +100,7 @@ export function stripeDialect({ apiKey, baseUrl }: SettingsOf<"stripe">): Dialec
   return {
     destination: { baseUrl },
     secrets: [apiKey],
+    reversibleForMs: REVERSIBLE_FOR_MS,
     releaseRequest: ({ transaction, reference }) => ({
       method: "POST",
       ...under(baseUrl, "/v1/refunds"),

@@ -71,9 +71,12 @@ export function restDialect(settings: Settings): Dialect {
   const requestParts = [settings.request, settings.probe?.request].flatMap((request) =>
     request ? [request.headers, request.query, request.form, request.json] : [],
   );
+  const rules = [...settings.answers, ...(settings.probe?.answers ?? [])];
+  const watchesMs = rules.map(({ outcome, watchForMs = 0 }) => (outcome === "EXECUTED" ? watchForMs : 0));
   return {
     destination: { baseUrl },
     secrets: [...headerSecrets(credentials), ...requestParts.map(membersOf).flatMap(namedSecrets)],
+    reversibleForMs: Math.max(...watchesMs) || undefined,
     releaseRequest(order: Order): HttpRequest {
       const request = build(orderScope(order));
       return { ...request, headers: { "idempotency-key": order.reference, ...request.headers } };

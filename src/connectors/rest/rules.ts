@@ -1,7 +1,9 @@
-import { type Reading, unknown } from "../reading.js";
+import { type ProbeReading, unknown } from "../reading.js";
 import { compileExpression, type Place, type Scope } from "./expression.js";
 import type { RuleSettings } from "./settings.js";
 import { fromCel, withoutAbsent } from "./values.js";
+
+type Classifier = (scope: Scope) => ProbeReading | undefined;
 
 /** For expressions where a missing member means only that there is nothing to report. */
 export function compileLenient(source: string | undefined, place: Place): (scope: Scope) => unknown {
@@ -15,7 +17,7 @@ export function compileLenient(source: string | undefined, place: Place): (scope
   };
 }
 
-function compileRule(rule: RuleSettings, place: Place): (scope: Scope) => Reading<RuleSettings["outcome"]> | undefined {
+function compileRule(rule: RuleSettings, place: Place): Classifier {
   const when = compileExpression(rule.when ?? "true", place);
   const providerReference = compileLenient(rule.providerReference, place);
   const reason = compileLenient(rule.reason, place);
@@ -36,7 +38,7 @@ function compileRule(rule: RuleSettings, place: Place): (scope: Scope) => Readin
 }
 
 /** The first rule that applies decides. A condition that throws ends the search: it may have been an exception to a later rule. */
-export function compileRules(rules: RuleSettings[], place: Place): ReturnType<typeof compileRule> {
+export function compileRules(rules: RuleSettings[], place: Place): Classifier {
   const compiled = rules.map((rule) => compileRule(rule, place));
   return (scope) => {
     for (const rule of compiled) {
