@@ -7,3 +7,14 @@ export function parseDuration(text: string): number | undefined {
   const durationMs = Number(match[1]) * UNIT_MS[match[2] as keyof typeof UNIT_MS];
   return Number.isSafeInteger(durationMs) ? durationMs : undefined;
 }
+
+const LONGEST_MS = 36_500 * UNIT_MS.d;
+
+export const DURATION_HINT =
+  "This must be a duration above zero with a unit, such as 500ms, 10s, 5m, 24h or 7d, and at most 36500d.";
+
+/** A duration that can serve as a window or a lifetime: not empty, and not so long that dates overflow. */
+export function parsePeriod(text: string): number | undefined {
+  const durationMs = parseDuration(text);
+  return durationMs && durationMs <= LONGEST_MS ? durationMs : undefined;
+}
