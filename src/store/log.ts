@@ -121,20 +121,22 @@ export function createLog(database: Database): LogStore {
     },
 
     async read(from, limit) {
-      const rows = await select<[number, ...LeafValues, string | null, ...Value[]]>(database, {
-        sql: `SELECT log.leaf_index, log.seq, log.position, log.kind, log.hash, transactions.id, ${ENTRY_COLUMNS}
+      const rows = await select<[number, ...LeafValues, string | null, string | null, ...Value[]]>(database, {
+        sql: `SELECT log.leaf_index, log.seq, log.position, log.kind, log.hash, transactions.id,
+            CASE WHEN log.kind = 'intent' THEN transactions.request END, ${ENTRY_COLUMNS}
           FROM log LEFT JOIN transactions ON transactions.seq = log.seq
           LEFT JOIN entries ON entries.seq = log.seq AND entries.position = log.position
           WHERE log.leaf_index >= $1 ORDER BY log.leaf_index LIMIT $2`,
         values: [from, limit],
       });
-      return rows.map(([index, seq, position, kind, hash, id, ...entry]) => ({
+      return rows.map(([index, seq, position, kind, hash, id, request, ...entry]) => ({
         index,
         seq,
         position,
         kind,
         hash,
         ...(id !== null && { id }),
+        ...(request !== null && { request }),
         ...(entry[0] !== null && { entry: toEntry(entry) }),
       }));
     },
