@@ -1,6 +1,8 @@
 /** The little that differs between SQLite and PostgreSQL. Each driver is loaded only by those who use it. */
 import { mkdir } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Database as Sqlite } from "better-sqlite3";
 
 type Value = string | number | null;
 
@@ -28,11 +30,12 @@ export function openDatabase(location: string): Promise<Database> {
 }
 
 async function openSqlite(path: string): Promise<Database> {
-  const { default: Sqlite } = await import("better-sqlite3");
+  const { default: Connection } = await import("better-sqlite3");
   await mkdir(dirname(path), { recursive: true });
-  const database = new Sqlite(path, { timeout: TIMEOUT_MS });
+  const database = new Connection(path, { timeout: TIMEOUT_MS });
+  await useWriteAheadLog(database);
   // Left alone, better-sqlite3 does not flush each commit to the log, and a power cut would forget an id.
-  for (const setting of ["journal_mode = WAL", "synchronous = FULL", "fullfsync = ON"]) database.pragma(setting);
+  database.exec("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON");
   return {
     nowMs: "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
     async define(script) {
@@ -45,6 +48,20 @@ async function openSqlite(path: string): Promise<Database> {
       database.close();
     },
   };
+}
+
+/** When two processes switch a new file together, SQLite fails one at once instead of making it wait. */
+async function useWriteAheadLog(database: Sqlite): Promise<void> {
+  const deadline = performance.now() + TIMEOUT_MS;
+  for (;;) {
+    try {
+      database.pragma("journal_mode = WAL");
+      return;
+    } catch (error) {
+      if ((error as { code?: string }).code !== "SQLITE_BUSY" || performance.now() > deadline) throw error;
+      await sleep(10);
+    }
+  }
 }
 
 /** Whatever the server's defaults are, and only for this transaction, so that it works behind PgBouncer. */
@@ -74,7 +91,7 @@ async function openPostgres(connectionString: string): Promise<Database> {
   }
 
   return {
-    nowMs: "CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)",
+    nowMs: "CAST(floor(extract(epoch FROM clock_timestamp()) * 1000) AS BIGINT)",
     async define(script) {
       await query(`SELECT pg_advisory_xact_lock(hashtext('counterfoil_receiver')); ${script}`, []);
     },

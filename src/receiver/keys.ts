@@ -1,6 +1,7 @@
 import { createPublicKey, type KeyObject } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
+import { ed25519PublicKey } from "../evidence/keys.js";
 import { Refusal } from "./refusal.js";
 
 export interface PemKeys {
@@ -42,9 +43,7 @@ function parsePublicKey(pem: string): KeyObject {
   if (!pem.includes("-----BEGIN PUBLIC KEY-----")) {
     throw new TypeError("keys.pem must be the text of a public key, starting -----BEGIN PUBLIC KEY-----");
   }
-  const key = createPublicKey(pem);
-  if (key.asymmetricKeyType !== "ed25519") throw new TypeError("keys.pem must be an Ed25519 key");
-  return key;
+  return ed25519PublicKey(pem, "keys.pem");
 }
 
 function jwksFinder({ jwksUrl, maxAgeMs = 60_000, allowHttp }: JwksKeys, onError: (error: unknown) => void): KeyFinder {

@@ -3,12 +3,13 @@ import { verify } from "node:crypto";
 import { z } from "zod";
 import type { Authorization, AuthorizationPayload, Transaction } from "../evidence/documents.js";
 import { authenticityFault, type EnvelopeFault, type EnvelopeRules, envelopeFault } from "../evidence/envelope.js";
+import { decodeBase64 } from "../evidence/format.js";
 import type { KeyFinder } from "./keys.js";
 import { Refusal } from "./refusal.js";
 
 const authorization = z.strictObject({
   payload: z.object({ nonce: z.string(), businessTransactionId: z.string() }),
-  signature: z.base64(),
+  signature: z.string(),
   keyId: z.string(),
   algorithm: z.string(),
 });
@@ -67,10 +68,10 @@ export class Verifier {
     let fault: EnvelopeFault | undefined;
     try {
       fault = findFault((_, message, signature) =>
-        keys.some((key) => verify(null, message, key, Buffer.from(signature, "base64"))),
+        keys.some((key) => verify(null, message, key, decodeBase64(signature, "the signature"))),
       );
     } catch {
-      // It has no canonical form, so nobody signed it.
+      // Something in it has no canonical form, so it is not what the gateway sent.
       throw new Refusal("INVALID_REQUEST");
     }
     if (fault) throw new Refusal(fault);

@@ -8,12 +8,12 @@ import type { AwsKmsSettings } from "./settings.js";
 
 const KEY_SPEC = "ECC_NIST_EDWARDS25519";
 
-export function awsKmsSigner({ keyId, region, endpoint, timeout }: AwsKmsSettings): Signer {
+export function awsKmsSigner({ keyId, region, endpoint, timeoutMs }: AwsKmsSettings): Signer {
   // The SDK has no time-outs of its own. Its retries are harmless here, and end with the deadline.
   const client = new KMSClient({ region, endpoint, defaultsMode: "standard" });
 
   function currentKey(): Promise<SigningKey> {
-    return withinDeadline(`AWS KMS could not read the key ${keyId}`, timeout, async (abortSignal) => {
+    return withinDeadline(`AWS KMS could not read the key ${keyId}`, timeoutMs, async (abortSignal) => {
       const key = await client.send(new GetPublicKeyCommand({ KeyId: keyId }), { abortSignal });
       if (key.KeySpec !== KEY_SPEC) throw new Error(`its key spec is ${key.KeySpec}, and must be ${KEY_SPEC}`);
       if (!key.PublicKey || !key.KeyId) throw new Error("the answer holds no key");
@@ -28,7 +28,7 @@ export function awsKmsSigner({ keyId, region, endpoint, timeout }: AwsKmsSetting
     // KMS cannot rotate an asymmetric key. An operator makes one and points `keyId`, or its alias, at it.
     nextKey: currentKey,
     sign: ({ handle }, message) =>
-      withinDeadline(`AWS KMS could not sign with ${handle}`, timeout, async (abortSignal) => {
+      withinDeadline(`AWS KMS could not sign with ${handle}`, timeoutMs, async (abortSignal) => {
         if (!handle.startsWith("arn:")) throw new Error("that key belongs to another signer");
         const command = new SignCommand({
           KeyId: handle,

@@ -1,5 +1,6 @@
-import { createPublicKey, type KeyObject } from "node:crypto";
+import type { KeyObject } from "node:crypto";
 import sodium from "sodium-native";
+import { rawPublicKey } from "../evidence/keys.js";
 import type { VerifySignature } from "../gateway/ports/signer.js";
 
 export function publicPemOf(key: KeyObject): string {
@@ -12,9 +13,7 @@ const rawKeys = new Map<string, Buffer>();
 function rawKeyOf(pem: string): Buffer {
   let raw = rawKeys.get(pem);
   if (!raw) {
-    const key = createPublicKey(pem);
-    if (key.asymmetricKeyType !== "ed25519") throw new Error(`Expected an Ed25519 key, not ${key.asymmetricKeyType}`);
-    raw = key.export({ type: "spki", format: "der" }).subarray(-sodium.crypto_sign_PUBLICKEYBYTES);
+    raw = rawPublicKey(pem);
     rawKeys.set(pem, raw);
   }
   return raw;

@@ -1,43 +1,33 @@
+/** Signers as a configuration file gives them. */
 import { z } from "zod";
-import { parseDuration } from "../policy/duration.js";
+import { baseUrl, credential, timeout } from "../connectors/fields.js";
 
-const text = z.string().min(1);
-const url = z.url({ protocol: /^https?$/, error: "Expected an http:// or https:// URL" });
+const text = z.string().min(1, "must not be empty");
 
-/** Milliseconds once parsed. Shorter refuses requests when the signer is merely busy; longer keeps callers waiting. */
-const timeout = z
-  .string()
-  .transform((value, context) => {
-    const milliseconds = parseDuration(value);
-    if (milliseconds && milliseconds <= 60_000) return milliseconds;
-    context.addIssue({ code: "custom", message: "Expected a duration of at most 60s, such as 500ms or 3s" });
-    return z.NEVER;
-  })
-  .prefault("3s");
+/** Shorter refuses requests when the signer is merely busy. Longer keeps callers waiting when it is down. */
+const timing = { timeout: timeout.prefault("3s") };
 
-const local = z.strictObject({ type: z.literal("local"), dir: text });
-
-const awsKms = z.strictObject({
-  type: z.literal("aws-kms"),
-  keyId: text,
-  // Required, because without one the SDK goes looking for instance metadata.
-  region: text,
-  endpoint: url.optional(),
-  timeout,
-});
-
-const vault = z.strictObject({
-  type: z.literal("vault"),
-  url,
-  token: text,
-  key: text,
-  mount: text.default("transit"),
-  namespace: text.optional(),
-  timeout,
-});
-
-export const signerSettings = z.discriminatedUnion("type", [local, awsKms, vault]);
+export const signerSettings = z
+  .discriminatedUnion("type", [
+    z.strictObject({ type: z.literal("local"), dir: text }),
+    // The region is required, because without one the SDK goes looking for instance metadata.
+    z.strictObject({ type: z.literal("aws-kms"), keyId: text, region: text, endpoint: baseUrl.optional(), ...timing }),
+    z.strictObject({
+      type: z.literal("vault"),
+      url: baseUrl,
+      token: credential,
+      key: text,
+      mount: text.default("transit"),
+      namespace: credential.optional(),
+      ...timing,
+    }),
+  ])
+  .transform((settings) => {
+    if (settings.type === "local") return settings;
+    const { timeout, ...remote } = settings;
+    return { ...remote, timeoutMs: timeout };
+  });
 
 export type SignerSettings = z.output<typeof signerSettings>;
-export type AwsKmsSettings = z.output<typeof awsKms>;
-export type VaultSettings = z.output<typeof vault>;
+export type AwsKmsSettings = Extract<SignerSettings, { type: "aws-kms" }>;
+export type VaultSettings = Extract<SignerSettings, { type: "vault" }>;

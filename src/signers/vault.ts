@@ -22,9 +22,9 @@ const keyAnswer = z.object({
 const signAnswer = z.object({ data: z.object({ signature: z.string().startsWith("vault:v") }) });
 const errorAnswer = z.object({ errors: z.array(z.string()).min(1) });
 
-export function vaultSigner({ url, token, key, mount, namespace, timeout }: VaultSettings): Signer {
+export function vaultSigner({ url, token, key, mount, namespace, timeoutMs }: VaultSettings): Signer {
   const dispatcher = new Agent({ maxResponseSize: MAX_ANSWER_BYTES });
-  const engineUrl = `${url.replace(/\/+$/, "")}/v1/${mount}`;
+  const engineUrl = `${url}/v1/${mount}`;
   const headers = { "x-vault-token": token, "x-vault-namespace": namespace };
 
   async function call(path: string, signal: AbortSignal, body?: object): Promise<unknown> {
@@ -41,7 +41,7 @@ export function vaultSigner({ url, token, key, mount, namespace, timeout }: Vaul
   const keyPath = `keys/${encodeURIComponent(key)}`;
 
   function currentKey(): Promise<SigningKey> {
-    return withinDeadline(`Vault could not read the key ${key}`, timeout, async (signal) => {
+    return withinDeadline(`Vault could not read the key ${key}`, timeoutMs, async (signal) => {
       const found = keyAnswer.safeParse(await call(keyPath, signal)).data?.data;
       if (!found) throw new Error("the answer holds no Transit key");
       const latest = found.keys[found.latest_version];
@@ -62,13 +62,13 @@ export function vaultSigner({ url, token, key, mount, namespace, timeout }: Vaul
     async nextKey() {
       // Read first, so that a misnamed key of some other kind is never rotated.
       await currentKey();
-      await withinDeadline(`Vault could not rotate the key ${key}`, timeout, (signal) =>
+      await withinDeadline(`Vault could not rotate the key ${key}`, timeoutMs, (signal) =>
         call(`${keyPath}/rotate`, signal, {}),
       );
       return currentKey();
     },
     sign: ({ handle }, message) =>
-      withinDeadline(`Vault could not sign with ${handle}`, timeout, async (signal) => {
+      withinDeadline(`Vault could not sign with ${handle}`, timeoutMs, async (signal) => {
         const { name, version } = HANDLE.exec(handle)?.groups ?? {};
         if (!name) throw new Error("that key belongs to another signer");
         const body = { input: message.toString("base64"), key_version: Number(version) };
