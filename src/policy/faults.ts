@@ -40,6 +40,7 @@ export function refuse(path: Path, message: string): never {
 }
 
 const LONGEST_NAME = 128;
+const MOST_CHOICES_SHOWN = 20;
 
 export function formatPath(path: Path): string {
   const steps = path.map((step) => {
@@ -56,12 +57,14 @@ export function likelyName(name: string, known: string[]): string | undefined {
   const lowered = known.map((candidate) => candidate.toLowerCase());
   const nearest = closest(typed, lowered);
   if (distance(typed, nearest) <= Math.max(2, typed.length / 3)) return known[lowered.indexOf(nearest)];
-  return typed.length > 2 ? known[lowered.findIndex((candidate) => candidate.includes(typed))] : undefined;
+  if (typed.length <= 2) return undefined;
+  return known[lowered.findIndex((candidate) => candidate.includes(typed) || typed.startsWith(candidate))];
 }
 
 /** A sentence that offers the likely meaning of a name, or else the choices. */
 export function suggest(name: string, known: string[]): string {
   const likely = likelyName(name, known);
   if (likely !== undefined) return `Did you mean ${quoted(likely)}?`;
+  if (known.length > MOST_CHOICES_SHOWN) return "Check its spelling.";
   return known.length > 0 ? `The choices are: ${known.join(", ")}.` : "None is declared.";
 }

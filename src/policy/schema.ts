@@ -122,7 +122,8 @@ function compileFault(schema: JsonObject, { message }: Error, at: Path): Fault {
   if (!kind) return { path: at, message: `This schema cannot be used: ${message}.` };
   const isKeyword = kind === "keyword";
   const path = findMember(schema, (key, value) => (isKeyword ? key === name : key === "format" && value === name));
-  const known = isKeyword ? Object.keys(ajv.RULES.keywords) : FORMATS;
+  // In a configuration file, a signal's `source` stands among its schema's keywords.
+  const known = isKeyword ? [...Object.keys(ajv.RULES.keywords), ...(at[0] === "signals" ? ["source"] : [])] : FORMATS;
   return { path: [...at, ...(path ?? [])], message: `Unknown ${kind} ${quoted(name)}. ${suggest(name, known)}` };
 }
 
