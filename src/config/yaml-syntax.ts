@@ -38,7 +38,8 @@ export function parseYaml(file: string, text: string): Syntax {
       { file, line: 1, message: "The file holds NUL bytes (UTF-16, perhaps); save it as UTF-8." },
     ]);
   }
-  const document = parseDocument(text.replace(/\r\n?/g, "\n"), {
+  const lines = text.split(/\r\n?|\n/);
+  const document = parseDocument(lines.join("\n"), {
     lineCounter,
     prettyErrors: false,
     schema: "core",
@@ -52,7 +53,9 @@ export function parseYaml(file: string, text: string): Syntax {
   // Later errors mostly follow from the first. A warning counts: an unknown tag would drop part of an expression.
   const [error] = [...document.errors, ...document.warnings].sort((a, b) => a.pos[0] - b.pos[0]);
   if (error) {
-    report(lineAt(error.pos[0]), CAUSES[error.code] ?? `This is not valid YAML. ${USE_QUOTES}`);
+    report(
+      ...(pasteDamage(lines) ?? [lineAt(error.pos[0]), CAUSES[error.code] ?? `This is not valid YAML. ${USE_QUOTES}`]),
+    );
     throw new ConfigError(problems);
   }
 
@@ -77,4 +80,11 @@ export function parseYaml(file: string, text: string): Syntax {
   });
   if (problems.length > 0) throw new ConfigError(problems);
   return { document, lineOf };
+}
+
+/** Marks of text copied from a page, which the parser stumbles over only later and for other reasons. */
+function pasteDamage(lines: string[]): [line: number, cause: string] | undefined {
+  if (lines[0]?.startsWith("```")) return [1, "Remove the Markdown fence (```) around the text."];
+  const index = lines.findIndex((line) => /^ *(-|[\w-]+:)?\u00a0/.test(line));
+  return index < 0 ? undefined : [index + 1, "This line has a no-break space where YAML needs a plain one."];
 }

@@ -37,6 +37,11 @@ for (const [operator, apply] of Object.entries(ARITHMETIC)) {
 }
 
 base.registerOperator("int == double", (left, right) => Number(left) === right);
+for (const type of ["int", "double", "string"]) {
+  base.registerFunction(`finiteDouble(${type}): double`, (value) =>
+    finite(String(value).trim() === "" ? Number.NaN : Number(value)),
+  );
+}
 
 /** Every comparison with NaN is false, which would let a request slip past a `deny`. */
 function finite(result: number): number {
@@ -83,7 +88,7 @@ export class Scope {
       const presenceTests = [...nodesOf(this.environment.parse(source).ast)].filter(isPresenceTest);
       this.checkMembersExist(source, presenceTests);
       const evaluate = this.environment.parse(withTenantTests(source, presenceTests));
-      for (const node of nodesOf(evaluate.ast)) this.useLinearMatching(node);
+      for (const node of nodesOf(evaluate.ast)) this.harden(node);
       const { error, type = "" } = evaluate.check();
       if (error) throw error;
       if (!expected.types.includes(type))
@@ -107,15 +112,18 @@ export class Scope {
     if (error?.code === "no_such_key") throw error;
   }
 
-  /** The library's matches() backtracks, which a caller's text could keep busy for hours. */
-  private useLinearMatching(node: ASTNode): void {
-    if (node.op !== "rcall" || node.args[0] !== "matches") return;
-    const [pattern] = node.args[2];
-    if (pattern?.op !== "value" || typeof pattern.args !== "string") {
-      throw new Error("matches() takes a pattern that is written out in the policy");
+  /** Before type-checking, steers calls away from those of the library's functions that a caller's text could abuse. */
+  private harden(node: ASTNode): void {
+    if (node.op === "rcall" && node.args[0] === "matches") {
+      const pattern = literalArgument("matches", node.args[2]);
+      this.patterns.set(pattern, compilePattern(pattern));
+      node.args[0] = "matchesLinearly";
     }
-    this.patterns.set(pattern.args, compilePattern(pattern.args));
-    node.args[0] = "matchesLinearly";
+    if (node.op !== "call") return;
+    // It takes cubic time over a run of digits.
+    if (node.args[0] === "duration") literalArgument("duration", node.args[1]);
+    // It reads the text "NaN" as a number.
+    if (node.args[0] === "double") node.args[0] = "finiteDouble";
   }
 
   private describeFault({ code, summary, message, node }: CelError): string {
@@ -133,10 +141,17 @@ export class Scope {
       return `${sourceOf(object)} has no member ${quoted(member)}. ${suggest(member, known)}`;
     }
     if (code === "no_such_overload" && node) {
-      return `The types in ${sourceOf(node)} do not fit together (${summary.replace("no such overload: ", "")}).`;
+      const types = summary.replace("no such overload: ", "");
+      const hint = /\bnull\b/.test(types) ? " Use has() to ask whether a member is there." : "";
+      return `The types in ${sourceOf(node)} do not fit together (${types}).${hint}`;
     }
     return summary && node ? `${summary}, at character ${node.start + 1}.` : `${summary ?? message}.`;
   }
+}
+
+function literalArgument(name: string, [argument]: ASTNode[]): string {
+  if (argument?.op === "value" && typeof argument.args === "string") return argument.args;
+  throw new Error(`${name}() takes only text that is written out in the policy`);
 }
 
 function isPresenceTest(node: ASTNode): boolean {

@@ -47,6 +47,8 @@ test.each([
   ["a tab", CONFIG.replace("  shop: ", "\tshop: "), ":3: This line is indented with a tab"],
   ["two documents", `${CONFIG}---\n${CONFIG}`, ":13: A second document"],
   ["an unquoted variable in braces", `${CONFIG}signer: { type: local, dir: \${DIR} }`, /:13: .*quotes/],
+  ["a no-break space", CONFIG.replace(": ", ":\u00a0"), ":1: This line has a no-break space"],
+  ["a Markdown fence", `\`\`\`yaml\n${CONFIG}\`\`\``, ":1: Remove the Markdown fence"],
   ["an alias bomb", bomb, "Aliases repeat"],
   ["an alias of itself", "origin: &a [*a]", "alias of itself"],
   ["deep nesting", `origin: ${"[".repeat(20_000)}${"]".repeat(20_000)}`, "nested"],

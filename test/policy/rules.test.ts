@@ -41,6 +41,14 @@ describe("deciding", () => {
     expect(ruling.reason).not.toContain("private");
   });
 
+  test.each(["NaN", "-Infinity", " "])("the text %j does not slip past a deny as a number", (reason) => {
+    const action = actionWith({
+      rules: [{ id: "large", when: "double(parameters.reason) > 5", outcome: "deny" }, allow],
+    });
+    expect(action.decide(input({ reason })).outcome).toBe("deny");
+    expect(action.decide(input({ reason: "4.5" })).outcome).toBe("allow");
+  });
+
   test("an approval needs one person within a day unless the rule says otherwise", () => {
     expect(actionWith({ rules: [ask] }).decide(input())).toMatchObject({ count: 1, expiresInMs: 86_400_000 });
     const rules = [{ ...ask, approvers: { role: "finance", count: 2 }, expires: "5m" }];
@@ -70,6 +78,8 @@ describe("deciding", () => {
     ["parameters.tags.exists(t, t.matches('^a+$')) && 'b' in parameters.tags", { tags: ["b", "aa"] }],
     ["parameters.fees['card'] + 1 == 3 && !('toString' in parameters.fees)", { fees: { card: 2 } }],
     ["parameters.extra.n == 2 && parameters.extra.n * 2 > 3", { extra: { n: 2 } }],
+    ["double(parameters.amount) / 2 == 2.5 && double(parameters.extra) == 1", { amount: 5, extra: 1 }],
+    ["now - duration('1h') < now", {}],
     ["caller.tenant != 'acme' && !has(caller.tenant) && !has( caller.tenant )", {}],
     ["now < timestamp('2030-01-02T00:00:00Z') && now.getFullYear() == 2030", {}],
   ])("%s", (when, parameters) => {
@@ -112,6 +122,8 @@ describe("loading", () => {
     ["parameters.amount", "must give true or false, but it gives int"],
     ["parameters.amount = 1", "at character 19"],
     ["target.matches(parameters.reason)", "written out in the policy"],
+    ["duration(parameters.reason) > duration('1h')", "written out in the policy"],
+    ["parameters.reason != null", "Use has()"],
     ["target.matches('(')", "rules[0].when"],
   ])("refuses %s", (when, message) => {
     expect(() => allowWhen(when)).toThrow(message);
