@@ -2,6 +2,12 @@
 import type { Page, RowFilter } from "../gateway/ports/store.js";
 import type { Value } from "./database.js";
 
+/** Where the filter's index is not in the order of `seq`, its rows are sorted. The planner would rather walk the table. */
+export function orderClause({ search, targetKey, states = [] }: RowFilter, { order }: Page): string {
+  const sorted = search || targetKey !== undefined || (states.length > 1 && !states.includes("FINALIZED"));
+  return `ORDER BY ${sorted ? "seq + 0" : "seq"} ${order === "oldest" ? "ASC" : "DESC"}`;
+}
+
 export function whereClause(filter: RowFilter, page?: Page): { where: string; values: Value[] } {
   const { search, targetKey, attentionBy, waitingFor, states, createdFrom, createdBefore } = filter;
   const terms: string[] = [];
@@ -39,9 +45,12 @@ export function whereClause(filter: RowFilter, page?: Page): { where: string; va
   }
   if (waitingFor) terms.push(`waiting_for = ${bind(waitingFor)}`);
 
+  // The indexes of these three carry each other's columns, so none hides another.
+  const narrowed = indexed;
   for (const name of ["caller", "tenant", "action"] as const) {
     const value = filter[name];
-    if (value !== undefined) terms.push(`${column(name)} = ${bind(value)}`);
+    if (value !== undefined) terms.push(`${narrowed ? column(name) : name} = ${bind(value)}`);
+    indexed ||= value !== undefined;
   }
 
   const period = [

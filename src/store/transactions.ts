@@ -3,7 +3,7 @@ import type { StoredTransaction, TransactionEntry, Transactions } from "../gatew
 import { createCommits } from "./commits.js";
 import { type Database, placeholders, select } from "./database.js";
 import { ENTRY_COLUMNS, toEntry } from "./entries.js";
-import { whereClause } from "./filter.js";
+import { orderClause, whereClause } from "./filter.js";
 import { rowSelection, toRow } from "./rows.js";
 import { readTallies } from "./tallies.js";
 import { createTotals } from "./totals.js";
@@ -41,8 +41,8 @@ export function createTransactions(database: Database): Transactions {
 
     async list(filter, page) {
       const { where, values } = whereClause(filter, page);
-      const order = page.order === "oldest" ? "ASC" : "DESC";
-      const sql = `SELECT ${LISTED_ROW} FROM transactions ${where} ORDER BY seq ${order} LIMIT $${values.length + 1}`;
+      const order = orderClause(filter, page);
+      const sql = `SELECT ${LISTED_ROW} FROM transactions ${where} ${order} LIMIT $${values.length + 1}`;
       return (await select(database, { sql, values: [...values, page.limit] })).map(toRow);
     },
 

@@ -13,9 +13,9 @@ export function initial({ integerKey, serialKey, name, bytes, clustered, ...sche
     ...schema.uncompressed("transactions", "request"),
     "CREATE INDEX transactions_by_target ON transactions (target_key)",
     // These grow at their ends, so a commit touches few pages however many rows there are.
-    "CREATE INDEX transactions_by_caller ON transactions (caller, seq)",
-    "CREATE INDEX transactions_by_tenant ON transactions (tenant, seq) WHERE tenant IS NOT NULL",
-    "CREATE INDEX transactions_by_action ON transactions (action, seq)",
+    "CREATE INDEX transactions_by_caller ON transactions (caller, seq, tenant, action)",
+    "CREATE INDEX transactions_by_tenant ON transactions (tenant, seq, caller, action) WHERE tenant IS NOT NULL",
+    "CREATE INDEX transactions_by_action ON transactions (action, seq, caller, tenant)",
     "CREATE INDEX transactions_by_time ON transactions (created_at, seq)",
     // A transaction that went well is in none of these.
     "CREATE INDEX transactions_by_status ON transactions (status, seq) WHERE status <> 'EXECUTED'",
