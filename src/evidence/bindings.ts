@@ -1,6 +1,6 @@
 /** How an authorization or an intent is tied to the transaction and the decision behind it. */
 import { hashOf } from "./canonical.js";
-import type { AuthorizationPayload, Decision, IntentContent, Transaction } from "./documents.js";
+import type { AuthorizationPayload, Decision, IntentContent, Transaction, TrustRecordContent } from "./documents.js";
 import { EvidenceError, ensure, isObject } from "./format.js";
 
 /** Throws `EvidenceError`, naming the member, unless `signed` was issued for this transaction and decision. */
@@ -27,4 +27,10 @@ export function ensureBound(
       throw new EvidenceError(`the ${what}'s ${member} does not match the transaction and the decision`);
     }
   }
+}
+
+export function ensureRecordBound(record: TrustRecordContent): void {
+  const { businessTransactionId, authorization, transaction, decision } = record;
+  ensureBound("authorization", authorization.payload, transaction, decision);
+  ensure(businessTransactionId === transaction.businessTransactionId, "the record holds another id's transaction");
 }

@@ -1,4 +1,4 @@
-import { ensureBound } from "./bindings.js";
+import { ensureRecordBound } from "./bindings.js";
 import { verifyCheckpoint } from "./checkpoint.js";
 import { ensure, isObject, reasonOf } from "./format.js";
 import { MAX_DOCUMENT_BYTES, MAX_DOCUMENT_NESTING, parseStrictJson } from "./json.js";
@@ -83,12 +83,8 @@ class Verifier {
       ensureSignedBy(this.#keys, parts.signature.keyId, signedBytes(parts), parts.signatureBytes),
     );
     if (parts.kind === "trust-record") {
-      const { businessTransactionId, authorization, transaction, decision } = parts.content;
-      this.document(authorization, "authorization");
-      this.#check("hashValid", kind, () => {
-        ensureBound("authorization", authorization.payload, transaction, decision);
-        ensure(businessTransactionId === transaction.businessTransactionId, "it holds another id's transaction");
-      });
+      this.document(parts.content.authorization, "authorization");
+      this.#check("hashValid", kind, () => ensureRecordBound(parts.content));
     }
     return parts;
   }

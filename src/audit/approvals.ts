@@ -1,0 +1,108 @@
+/** The checks on a transaction that waited for people. */
+import { hashOf } from "../evidence/canonical.js";
+import type {
+  ApprovalContent,
+  ApprovalRequestContent,
+  ApprovalStatement,
+  RefusalCode,
+  Submitter,
+} from "../evidence/documents.js";
+import { ensure, quoted } from "../evidence/format.js";
+import type { Caller } from "../evidence/governance-documents.js";
+import { approvalStatement, proofFault } from "../evidence/verdict.js";
+import type { Governance } from "./governance.js";
+import type { Basis } from "./steps.js";
+
+export interface Wait {
+  submitter: Submitter;
+  role: string;
+  /** What each approver must sign, but for their name, verdict and reason. */
+  statement: ApprovalStatement;
+  verdicts: { approver: string; approves: boolean; hash: string }[];
+}
+
+export function openWait(request: ApprovalRequestContent, { ruling, caller }: Basis, { origin }: Governance): Wait {
+  const { role, count } = request.approvers;
+  ensure(
+    ruling.outcome === "require-approval" && ruling.role === role && ruling.count === count,
+    "decided again, the policy does not ask for these approvers",
+  );
+  ensure(
+    Date.parse(request.expiresAt) <= Date.parse(request.createdAt) + ruling.expiresInMs,
+    "the request waits longer than its rule allows",
+  );
+  const statement = approvalStatement(origin, request, { approver: "", verdict: "APPROVE" });
+  return { submitter: caller, role, statement, verdicts: [] };
+}
+
+export function hearVerdict(wait: Wait, { statement, proof, createdAt }: ApprovalContent, people: Governance): void {
+  const { approver, verdict, reason } = statement;
+  const who = quoted(approver);
+  ensure(
+    (verdict === "APPROVE" || verdict === "REJECT") &&
+      hashOf(statement) === hashOf({ ...wait.statement, approver, verdict, reason }),
+    `${who} signed another statement than this request's`,
+  );
+  ensure(approver !== wait.submitter.id, `${who} gives a verdict on their own request`);
+  ensure(!wait.verdicts.some((earlier) => earlier.approver === approver), `${who} gives a second verdict`);
+  ensureInTime(wait, createdAt, `the verdict of ${who}`);
+
+  const faults = ensureEntitled(wait, approver, createdAt, people).map((was) => proofFault({ statement, proof }, was));
+  ensure(faults.includes(undefined), `the verdict of ${who} does not hold: ${faults.at(-1)}`);
+  wait.verdicts.push({ approver, approves: verdict === "APPROVE", hash: hashOf({ statement, proof }) });
+}
+
+/** Throws unless an intent with this basis had all the approvals that its rule asks for. */
+export function ensureApproved(wait: Wait | undefined, basis: Basis, people: Governance): void {
+  const { ruling, decidedAt } = basis;
+  if (!wait) {
+    ensure(ruling.outcome === "allow", "decided again, the policy requires an approval, and none was asked for");
+    ensure(basis.approvals.length === 0, "the decision carries approvals that are not in the log");
+    return;
+  }
+
+  const { statement, verdicts } = wait;
+  ensure(
+    basis.policyContentHash === statement.policyContentHash &&
+      basis.signalsHash === statement.signalsHash &&
+      basis.repeatOf === statement.repeatOf,
+    "the policy, the signals or repeatOf changed between the approval and the release",
+  );
+  ensure(!isRejected(wait), "it is released although an approver rejected it");
+  ensureInTime(wait, decidedAt, "the release");
+  for (const hash of basis.approvals) {
+    const verdict = verdicts.find((logged) => logged.hash === hash);
+    ensure(verdict, "the decision carries approvals that are not in the log");
+    ensureEntitled(wait, verdict.approver, decidedAt, people);
+  }
+  if (ruling.outcome !== "require-approval") return;
+  const given = new Set(basis.approvals).size;
+  ensure(ruling.role === wait.role, "the approvals are from another role than the rule asks for");
+  ensure(given >= ruling.count, `the rule asks for ${ruling.count} approval(s), and the decision has ${given}`);
+}
+
+/** Limits and the duplicate guard are not decided again, so their refusals are taken at their word. */
+export function ensureRefusalFollows(code: RefusalCode, wait: Wait | undefined, { ruling }: Basis): void {
+  if (code === "POLICY_DENIED") ensure(ruling.outcome === "deny", "decided again, the policy does not deny it");
+  if (code.startsWith("APPROVAL_")) ensure(wait, `${code} ends a wait that never began`);
+  if (code === "APPROVAL_REJECTED") ensure(wait && isRejected(wait), "no approver rejected it");
+}
+
+function isRejected({ verdicts }: Wait): boolean {
+  return verdicts.some(({ approves }) => !approves);
+}
+
+function ensureInTime({ statement }: Wait, time: string, what: string): void {
+  ensure(Date.parse(time) <= Date.parse(statement.expiresAt), `${what} came after the request had expired`);
+}
+
+function ensureEntitled({ role, submitter }: Wait, name: string, time: string, people: Governance): Caller[] {
+  const entitled = people
+    .callerAt(name, Date.parse(time))
+    .filter(({ human, roles, tenant }) => human && roles.includes(role) && tenant === submitter.tenant);
+  ensure(
+    entitled.length > 0,
+    `${quoted(name)} was not a human of the submitter's tenant with the role ${quoted(role)}`,
+  );
+  return entitled;
+}

@@ -1,0 +1,138 @@
+/** Follows who the people were and which revision was in force, and checks that each change had its approvals. */
+import { hashOf } from "../evidence/canonical.js";
+import type { Author } from "../evidence/documents.js";
+import { ensure, quoted } from "../evidence/format.js";
+import type {
+  Caller,
+  CallerChange,
+  CallerContent,
+  ChangeVerdictContent,
+  RestorationContent,
+  RevisionChange,
+  RevisionContent,
+} from "../evidence/governance-documents.js";
+import { proofFault } from "../evidence/verdict.js";
+import type { GovernanceParts, Inspector } from "./inspector.js";
+
+interface Proposal {
+  changeHash: string;
+  author: Author;
+  approvers: Set<string>;
+}
+
+/** A value, and when a later document ended it. */
+interface Term<T> {
+  value: T;
+  endedAt?: number;
+}
+
+export class Governance {
+  readonly restorations: Pick<RestorationContent, "createdAt" | "note" | "author">[] = [];
+  readonly origin: string;
+  readonly #inspector: Inspector;
+  readonly #callers = new Map<string, Term<Caller>[]>();
+  /** By hash: when each was last superseded, or infinity for the one in force. */
+  readonly #revisionEnds = new Map<string, number>();
+  readonly #openProposals = new Map<string, Proposal>();
+  #inForce: { revisionHash: string; approvalsNeeded: number } | undefined;
+
+  constructor(origin: string, inspector: Inspector) {
+    this.origin = origin;
+    this.#inspector = inspector;
+  }
+
+  /**
+   * What that caller is by now, and what it was until some time after `time`: a document that was made while the
+   * signer was down joins the log late, behind changes that came after it.
+   */
+  callerAt(name: string, time: number): Caller[] {
+    const terms = this.#callers.get(name) ?? [];
+    return terms.filter(({ endedAt }) => endedAt === undefined || time <= endedAt).map(({ value }) => value);
+  }
+
+  wasInForce(revisionHash: string, time: number): boolean {
+    return time <= (this.#revisionEnds.get(revisionHash) ?? Number.NEGATIVE_INFINITY);
+  }
+
+  follow({ kind, content, hash }: GovernanceParts): void {
+    ensure(
+      content.origin === this.origin,
+      `the ${kind} belongs to ${quoted(content.origin)}, but the checkpoint to ${quoted(this.origin)}`,
+    );
+    if (kind === "revision") this.#revise(content);
+    else if (kind === "caller") this.#changeCaller(content);
+    else if (kind === "change-verdict") this.#hear(content);
+    else if (kind === "proposal") {
+      const { proposed, author } = content;
+      this.#openProposals.set(hash, { changeHash: changeHashOf(proposed), author, approvers: new Set() });
+    } else if (kind === "restoration") {
+      this.restorations.push({ createdAt: content.createdAt, note: content.note, author: content.author });
+    }
+  }
+
+  #revise(content: RevisionContent): void {
+    this.#ensureApproved(content);
+    const { definition } = content;
+    const revisionHash = hashOf(definition);
+    if (!this.#revisionEnds.has(revisionHash)) this.#inspector.learn({ revisionHash, definition });
+    if (this.#inForce) this.#revisionEnds.set(this.#inForce.revisionHash, Date.parse(content.createdAt));
+    this.#revisionEnds.set(revisionHash, Number.POSITIVE_INFINITY);
+    this.#inForce = { revisionHash, approvalsNeeded: definition.changes.approvals };
+  }
+
+  #changeCaller(content: CallerContent): void {
+    const { change, caller } = content;
+    const before = this.#present(caller.name);
+    const onlyNewApiKey = change === "ROTATED" && before !== undefined && hashOf(before) === hashOf(caller);
+    if (!onlyNewApiKey && (isAdmin(caller) || isAdmin(before))) this.#ensureApproved(content);
+
+    const terms = this.#callers.get(caller.name) ?? [];
+    const latest = terms.at(-1);
+    if (latest) latest.endedAt ??= Date.parse(content.createdAt);
+    if (change !== "REVOKED") terms.push({ value: caller });
+    this.#callers.set(caller.name, terms);
+  }
+
+  #hear(verdict: ChangeVerdictContent): void {
+    const { origin, proposalHash, approver } = verdict.statement;
+    const proposal = this.#openProposals.get(proposalHash);
+    ensure(origin === this.origin && proposal, "the verdict is not about an open proposal of this deployment");
+    const person = this.#present(approver);
+    ensure(person && isAdmin(person), `${quoted(approver)} is not a human admin`);
+    const fault = proofFault(verdict, person);
+    ensure(fault === undefined, `the verdict of ${quoted(approver)} does not hold: ${fault}`);
+
+    if (verdict.statement.verdict !== "APPROVE") {
+      this.#openProposals.delete(proposalHash);
+      return;
+    }
+    const { author, approvers } = proposal;
+    ensure(!(author.verified && author.name === approver), `${quoted(approver)} approves their own proposal`);
+    approvers.add(approver);
+  }
+
+  #ensureApproved(content: RevisionContent | CallerContent): void {
+    const needed = this.#inForce?.approvalsNeeded ?? 0;
+    const { proposalHash = "" } = content;
+    const proposal = this.#openProposals.get(proposalHash);
+    this.#openProposals.delete(proposalHash);
+    if (needed === 0) return;
+
+    ensure(proposal, `the change needs the approval of ${needed} admin(s), but carries out no open proposal`);
+    ensure(proposal.changeHash === changeHashOf(content), "the change is not the one that was proposed");
+    const approvals = [...proposal.approvers].filter((name) => isAdmin(this.#present(name))).length;
+    ensure(approvals >= needed, `the change needs the approval of ${needed} admin(s), and has ${approvals}`);
+  }
+
+  #present(name: string): Caller | undefined {
+    return this.callerAt(name, Number.POSITIVE_INFINITY)[0];
+  }
+}
+
+function isAdmin(caller: Caller | undefined): boolean {
+  return caller?.human === true && caller.roles.includes("admin");
+}
+
+function changeHashOf(change: RevisionChange | CallerChange): string {
+  return hashOf(change.kind === "revision" ? [change.definition] : [change.change, change.caller]);
+}
