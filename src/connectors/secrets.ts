@@ -5,15 +5,17 @@ const SHORTEST_SECRET = 6;
 const PUBLIC_HEADER = /^(accept|content-type|user-agent)|version$/;
 const CREDENTIAL_NAME = /auth|key|token|secret|pass|cookie|sig/i;
 
-/** Each value with the forms in which a target may quote it: without its scheme, decoded, or encoded for a URL. */
+/** The value without its scheme, the two halves of Basic credentials, and the values of cookies. */
+function partsOf(value: string): string[] {
+  const [, scheme = "", rest = value] = /^(\w+) +(.+)$/.exec(value) ?? [];
+  if (/^basic$/i.test(scheme)) return [rest, ...Buffer.from(rest, "base64").toString().split(/:(.*)/s)];
+  return [rest, ...(rest.match(/(?<==)[^;]+/g) ?? [])];
+}
+
+/** The forms in which a target may quote these values. */
 export function secretForms(values: string[]): string[] {
-  const forms = values.flatMap((value) => {
-    const [, scheme = "", rest = value] = /^(\w+) +(.+)$/.exec(value) ?? [];
-    const parts = /^basic$/i.test(scheme) ? Buffer.from(rest, "base64").toString().split(/:(.*)/s) : rest.split(/[=;]/);
-    const long = parts.filter((part) => part.length >= SHORTEST_SECRET);
-    return [rest, ...long].flatMap((form) => [form, encodeURIComponent(form)]);
-  });
-  return [...new Set(forms)].filter((form) => form.length >= SHORTEST_SECRET);
+  const parts = values.flatMap(partsOf).filter((part) => part.length >= SHORTEST_SECRET);
+  return [...new Set(parts.flatMap((part) => [part, encodeURIComponent(part.toWellFormed())]))];
 }
 
 export function headerSecrets(headers: Record<string, string>): string[] {
