@@ -39,7 +39,7 @@ describe("SQLite", () => {
     await expect(open({ type: "sqlite", path })).rejects.toThrow(/notes\.txt.*not a database/);
   });
 
-  test("erased text is in none of the files", async () => {
+  test.for([false, true])("erased text leaves every file (a reader is in the way: %s)", async (blocked) => {
     const { store, path } = await migrated();
     const holdsSecret = () => filesBeside(path).some((file) => readFileSync(file).includes("personal"));
     const entries = [entry(1, "intent", { note: "personal ".repeat(2000) })];
@@ -47,7 +47,10 @@ describe("SQLite", () => {
     const second = change(first, { status: "EXECUTED" });
     await store.transactions.save([second], 0);
     expect(holdsSecret()).toBe(true);
+    const reader = new Sqlite(path).exec(blocked ? "BEGIN; SELECT * FROM tokens" : "");
     await store.transactions.save([change(second.row, { target: "", request: "" }, { erase: true })], 0);
+    reader.close();
+    if (blocked) await store.outbox.size();
     expect(holdsSecret()).toBe(false);
   });
 

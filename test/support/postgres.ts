@@ -51,8 +51,8 @@ function workplace(): { cwd: string; uid?: number; gid?: number } {
   return { cwd, uid, gid };
 }
 
-/** Neither server can listen on port 0. */
-async function freePort(): Promise<number> {
+/** For a server that cannot listen on port 0. */
+export async function freePort(): Promise<number> {
   const server = createServer().listen(0, "127.0.0.1");
   await once(server, "listening");
   const { port } = server.address() as AddressInfo;
@@ -61,14 +61,20 @@ async function freePort(): Promise<number> {
 }
 
 /** Waits until the server says that it is ready, and returns the function that stops it. */
-async function supervise(server: ChildProcess, ready: string, signal: NodeJS.Signals): Promise<() => Promise<void>> {
+export async function supervise(
+  server: ChildProcess,
+  ready: string,
+  signal: NodeJS.Signals,
+): Promise<() => Promise<void>> {
   const kill = () => server.kill(signal);
   process.once("exit", kill);
   const exited = once(server, "exit").finally(() => process.off("exit", kill));
   let output = "";
-  server.stderr?.on("data", (chunk) => {
-    if (!output.includes(ready)) output += chunk;
-  });
+  for (const stream of [server.stdout, server.stderr]) {
+    stream?.on("data", (chunk) => {
+      if (!output.includes(ready)) output += chunk;
+    });
+  }
   while (!output.includes(ready)) {
     if (await Promise.race([exited, sleep(10)])) throw new Error(`${server.spawnfile} did not start:\n${output}`);
   }

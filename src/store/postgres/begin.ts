@@ -11,6 +11,8 @@ const NAMED_LOCKS = 0x43_46_00_02;
 const MOST_LOCKS = 1000;
 
 const SETTINGS = [
+  // The URL may name another application, and stalled sessions are found by this name.
+  `application_name = '${APPLICATION_NAME}'`,
   "statement_timeout = '4s'",
   "idle_in_transaction_session_timeout = '3s'",
   // Every query is written for an index and a nested loop. Statistics from when a table was empty must not undo that.

@@ -16,6 +16,7 @@ export interface Request {
 export type Reply = { id: number; results: Rows[] } | { id: number; error: string; conflict: boolean };
 
 const LONGEST_WAIT_MS = 5000;
+const SCRUB_WAIT_MS = 1000;
 const RETRY_MS = 1;
 /** SQLite has no queue for its lock. A busy writer rests now and then, for longer than others take to retry. */
 const TURN_MS = 250;
@@ -28,15 +29,20 @@ const writers: { request: Request; giveUpAt: number }[] = [];
 /** Reads wait only for an open session, whose writes they must not see. */
 const readers: Request[] = [];
 let endSession: ((request: Request) => void) | undefined;
-let owesScrub = false;
+/** Set while the WAL may hold erased text. Until then, later writes wait for it to be emptied. */
+let scrubBy: number | undefined;
+
+function scrubIfOwed(): void {
+  if (scrubBy !== undefined && !executor.inTransaction && executor.truncateWal()) scrubBy = undefined;
+}
 
 function perform({ verb, steps, scrub }: Request): Rows[] {
-  owesScrub ||= scrub === true;
   if (verb === "open") executor = new SqliteExecutor(workerData as string);
   else if (verb === "rollback" || verb === "close") executor[verb]();
   else {
     const results = executor[verb](steps);
-    if (owesScrub && !executor.inTransaction) owesScrub = !executor.truncateWal();
+    if (scrub) scrubBy = performance.now() + SCRUB_WAIT_MS;
+    scrubIfOwed();
     return results;
   }
   return [];
@@ -87,6 +93,10 @@ async function runWriters(): Promise<void> {
       outcome = attempt(next.request, next.giveUpAt);
     }
     if (outcome === "done" && next.request.verb === "begin") await sessionEnded();
+    while (scrubBy !== undefined && performance.now() < scrubBy) {
+      await sleep(RETRY_MS);
+      scrubIfOwed();
+    }
     lastWriteEndedAt = performance.now();
   }
 }
