@@ -4,7 +4,7 @@ import type { Answer } from "../gateway/ports/connector.js";
 import { describeReply, isPlainObject, type Reply } from "./wire.js";
 
 const MAX_RESULT_BYTES = 16_384;
-const MAX_RESULT_DEPTH = 16;
+const MAX_DEPTH = 16;
 const MAX_REFERENCE_LENGTH = 255;
 const MAX_REASON_LENGTH = 500;
 
@@ -52,7 +52,7 @@ function valueFault(value: unknown, secrets: string[], depth: number): string | 
     const exact = typeof value === "number" && Math.abs(value) <= Number.MAX_SAFE_INTEGER;
     return exact ? textFault(String(value), secrets) : "holds a number that cannot be kept exactly";
   }
-  if (depth > MAX_RESULT_DEPTH) return `is nested over ${MAX_RESULT_DEPTH} deep`;
+  if (depth > MAX_DEPTH) return `is nested over ${MAX_DEPTH} deep`;
   const isList = Array.isArray(value);
   if (!isList && !isPlainObject(value)) return "is not JSON";
   // Libraries along a record's way give these two names a meaning of their own.
@@ -64,10 +64,14 @@ function valueFault(value: unknown, secrets: string[], depth: number): string | 
   return undefined;
 }
 
+/** Why a signed document cannot hold this value, or undefined. */
+export function jsonFault(value: unknown, secrets: string[], maxBytes: number): string | undefined {
+  const tooLong = (): boolean => Buffer.byteLength(JSON.stringify(value)) > maxBytes;
+  return valueFault(value, secrets, 1) ?? (tooLong() ? `is over ${maxBytes} bytes` : undefined);
+}
+
 function resultFault(result: unknown, secrets: string[]): string | undefined {
-  if (!isPlainObject(result)) return "is not an object";
-  const tooLong = (): boolean => Buffer.byteLength(JSON.stringify(result)) > MAX_RESULT_BYTES;
-  return valueFault(result, secrets, 1) ?? (tooLong() ? `is over ${MAX_RESULT_BYTES} bytes` : undefined);
+  return isPlainObject(result) ? jsonFault(result, secrets, MAX_RESULT_BYTES) : "is not an object";
 }
 
 function referenceFault(reference: unknown, secrets: string[]): string | undefined {

@@ -1,12 +1,22 @@
 import type { JsonObject } from "../evidence/canonical.js";
 import type { SignalSource } from "../gateway/ports/connector.js";
+import { jsonFault } from "./reading.js";
+import { namedSecrets, secretForms } from "./secrets.js";
 import type { SourceSettings } from "./settings.js";
 import type { Transport } from "./transport.js";
 import { addressOf, describeReply, isPlainObject, postJson, replyFrom } from "./wire.js";
 
+const MAX_SIGNAL_BYTES = 65_536;
+
+/** A signal that evidence could not hold is missing, so nothing is released on it. Other members are unharmed. */
+function usableMembers(answer: object, secrets: string[]): JsonObject {
+  return Object.fromEntries(Object.entries(answer).filter(([, value]) => !jsonFault(value, secrets, MAX_SIGNAL_BYTES)));
+}
+
 export function createSource(settings: SourceSettings, transport: Transport): SignalSource {
   const { headers, timeoutMs, maxAgeMs } = settings;
   const address = addressOf(settings.url);
+  const secrets = secretForms(namedSecrets({ ...headers, ...Object.fromEntries(new URL(settings.url).searchParams) }));
   return {
     maxAgeMs,
     async fetch({ action, target, parameters }): Promise<JsonObject> {
@@ -14,7 +24,7 @@ export function createSource(settings: SourceSettings, transport: Transport): Si
       const exchange = await transport.send(request, { timeoutMs });
       if (exchange.kind !== "answered") throw new Error(exchange.reason);
       const reply = replyFrom(exchange.response);
-      if (reply.status === 200 && isPlainObject(reply.json)) return reply.json as JsonObject;
+      if (reply.status === 200 && isPlainObject(reply.json)) return usableMembers(reply.json, secrets);
       throw new Error(`The source answered ${describeReply(reply)}; it must answer 200 with a JSON object.`);
     },
   };

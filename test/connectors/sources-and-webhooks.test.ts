@@ -17,6 +17,12 @@ describe("a source", () => {
     ]);
   });
 
+  it("leaves out the members that evidence could not hold", async () => {
+    const odd = `"rounded":9007199254740993,"broken":"\\ud800","echo":["source-key"],"long":"${"x".repeat(70_000)}"`;
+    const target = await standIn({ body: `{"orderTotal":5,${odd}}` });
+    expect(await sourceAt(target.url).fetch(question)).toEqual({ orderTotal: 5 });
+  });
+
   it.each([
     [{ status: 500, json: {} }, "HTTP 500"],
     [{ json: [] }, "JSON object"],

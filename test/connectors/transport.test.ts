@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { createServer as createHttpsServer } from "node:https";
 import { createServer } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
+import fc from "fast-check";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { MAX_RESPONSE_BYTES } from "../../src/connectors/transport.js";
 import { findProgram, needs } from "../support/needs.js";
@@ -241,4 +242,44 @@ it("reports a request that close() cut off as sent", async () => {
   await expect.poll(() => target.requests.length).toBe(1);
   await transport.close();
   expect((await exchange).kind).toBe("unanswered");
+});
+
+it("survives any bytes in place of a response, and never sends again", async () => {
+  const start = fc.constantFrom(
+    "HTTP/1.1 200",
+    "HTTP/1.0 200",
+    "HTTP/1.1 100",
+    "HTTP/1.1 101",
+    "HTTP/1.1 103",
+    "HTTP/1.1 204",
+    "HTTP/1.1 000",
+    "HTTP/1.1 099",
+    "HTTP/1.1 999",
+    "\xff",
+  );
+  const header = fc.constantFrom(
+    "content-length: 2",
+    "content-length: 0",
+    "content-length: -1",
+    "transfer-encoding: chunked",
+    "connection: close",
+    "connection: upgrade",
+    "upgrade: x",
+    "keep-alive: timeout=0",
+    "__proto__: x",
+    "constructor: x",
+    "a: \xff",
+  );
+  const body = fc.constantFrom("", "{}", "2\r\n{}\r\n0\r\n\r\n", "0\r\n__proto__: x\r\n\r\n", "zz\r\n");
+  const message = fc
+    .tuple(start, fc.array(header, { maxLength: 3 }), body)
+    .map(([line, headers, text]) => [`${line} X`, ...headers, "", text].join("\r\n"));
+  const target = await standIn(undefined);
+  const property = fc.asyncProperty(fc.array(message, { maxLength: 2 }), async (messages) => {
+    target.requests.length = 0;
+    target.answer = (_request, response) => void response.socket.end(messages.join(""), "latin1");
+    const { kind } = await openTransport().send(post(target.url), PATIENT);
+    expect([kind, target.requests.length]).toEqual([expect.stringMatching(/answered$/), 1]);
+  });
+  await fc.assert(property, { seed: 31, numRuns: 300 });
 });

@@ -27,7 +27,7 @@ connectors:
     answers:
       - { status: 200, when: body.merged == true && has(body.sha), outcome: EXECUTED, providerReference: body.sha }
       - status: 405
-        when: body.message.lowerAscii().matches("in progress|already")
+        when: body.message.lowerAscii().contains("in progress") || body.message.lowerAscii().contains("already")
         outcome: UNKNOWN
         reason: body.message
       - { status: [401, 403, 404, 405, 409, 422], when: has(body.message), outcome: FAILED, reason: body.message }
