@@ -101,6 +101,13 @@ describe("a megabyte", () => {
     expect(faultOf(unique, [1, "1"])).toBeUndefined();
   });
 
+  test("of text meets a pattern that would backtrack for ever", () => {
+    const reason = `${"a".repeat(1_000_000)}!`;
+    expect(faultOf({ ...text, pattern: "^(a+)+$" }, reason)).toContain("must match");
+    const rules = [{ id: "r", when: "!parameters.reason.matches('^(a+)+$')", outcome: "allow" }];
+    expect(actionWith({ rules }).decide(input({ reason })).outcome).toBe("allow");
+  });
+
   test("of text fits no format", () => {
     expect(faultOf({ ...text, format: "email" }, "a@example.com")).toBeUndefined();
     expect(faultOf({ ...text, format: "date" }, "2030-02-30")).toContain("format");
@@ -116,6 +123,8 @@ test.each([
   [{ $ref: "#" }, "leads back to itself"],
   [{ $ref: "other.json" }, "must point into the same schema"],
   [{ $ref: "#/$defs/absent" }, "cannot be used"],
+  [{ ...text, pattern: "(?=a)" }, "unsupported"],
+  [{ ...text, pattern: "(a)\\1" }, "cannot be used"],
   [{ ...text, pattern: "(" }, "cannot be used"],
 ])("the schema %j is refused", (schema, message) => {
   expect(() => faultOf(schema, 1)).toThrow(message);
