@@ -1,55 +1,26 @@
 /** A real `vault server -dev` on loopback, with the Transit engine. It keeps everything in memory and a temporary folder. */
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { once } from "node:events";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
-import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { findProgram } from "./needs.ts";
+import { freePort, supervise } from "./postgres.ts";
 
 export const vaultProgram = findProgram("vault");
-
-/** Vault takes port 0 but does not say what it got. */
-async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
-}
-
-async function launch(home, token, attemptsLeft = 3) {
-  const address = `127.0.0.1:${await freePort()}`;
-  const flags = ["-dev", "-dev-no-store-token", `-dev-root-token-id=${token}`, `-dev-listen-address=${address}`];
-  const child = spawn(vaultProgram, ["server", ...flags, "-config=vault.hcl", "-log-level=error"], {
-    cwd: home,
-    env: { HOME: home, PATH: process.env.PATH, AWS_EC2_METADATA_DISABLED: "true" },
-    stdio: ["ignore", "pipe", "pipe"],
-  });
-  const kill = () => child.kill("SIGKILL");
-  process.once("exit", kill);
-  const closed = once(child, "close").then(() => void process.off("exit", kill));
-  let output = "";
-  const ready = new Promise((resolve) => {
-    for (const stream of [child.stdout, child.stderr]) {
-      stream.on("data", (chunk) => {
-        output += chunk;
-        if (output.includes("Root Token:")) resolve(true);
-      });
-    }
-  });
-  if (await Promise.race([ready, closed])) return { url: `http://${address}`, kill, closed };
-  // Something else may have taken the port in between.
-  if (attemptsLeft > 1) return launch(home, token, attemptsLeft - 1);
-  throw new Error(`Vault did not start:\n${output}`);
-}
 
 export async function startVault() {
   const home = await mkdtemp(join(tmpdir(), "counterfoil-vault-"));
   await writeFile(join(home, "vault.hcl"), "disable_clustering = true\n");
   const token = `root-${randomUUID()}`;
-  const { url, kill, closed } = await launch(home, token);
+  const address = `127.0.0.1:${await freePort()}`;
+  const url = `http://${address}`;
+  const flags = ["-dev", "-dev-no-store-token", `-dev-root-token-id=${token}`, `-dev-listen-address=${address}`];
+  const server = spawn(vaultProgram, ["server", ...flags, "-config=vault.hcl", "-log-level=error"], {
+    cwd: home,
+    env: { HOME: home, PATH: process.env.PATH, AWS_EC2_METADATA_DISABLED: "true" },
+  });
+  const kill = await supervise(server, "Root Token:", "SIGKILL");
 
   /** POSTs to Vault's API as root. */
   async function call(path, body = {}) {
@@ -72,8 +43,7 @@ export async function startVault() {
       return { type: "vault", url, token, key };
     },
     async stop() {
-      kill();
-      await closed;
+      await kill();
       await rm(home, { recursive: true, force: true });
     },
   };
