@@ -5,6 +5,7 @@ import type {
   ApprovalRequestContent,
   ApprovalStatement,
   RefusalCode,
+  SignedVerdict,
   Submitter,
 } from "../evidence/documents.js";
 import { ensure, quoted } from "../evidence/format.js";
@@ -18,7 +19,8 @@ export interface Wait {
   role: string;
   /** What each approver must sign, but for their name, verdict and reason. */
   statement: ApprovalStatement;
-  verdicts: { approver: string; approves: boolean; hash: string }[];
+  /** Each with the hash of its approver as they were when it was verified. */
+  verdicts: { signed: SignedVerdict<ApprovalStatement>; approverHash: string }[];
 }
 
 export function openWait(request: ApprovalRequestContent, { ruling, caller }: Basis, { origin }: Governance): Wait {
@@ -44,12 +46,14 @@ export function hearVerdict(wait: Wait, { statement, proof, createdAt }: Approva
     `${who} signed another statement than this request's`,
   );
   ensure(approver !== wait.submitter.id, `${who} gives a verdict on their own request`);
-  ensure(!wait.verdicts.some((earlier) => earlier.approver === approver), `${who} gives a second verdict`);
   ensureInTime(wait, createdAt, `the verdict of ${who}`);
 
-  const faults = ensureEntitled(wait, approver, createdAt, people).map((was) => proofFault({ statement, proof }, was));
-  ensure(faults.includes(undefined), `the verdict of ${who} does not hold: ${faults.at(-1)}`);
-  wait.verdicts.push({ approver, approves: verdict === "APPROVE", hash: hashOf({ statement, proof }) });
+  // A rejection takes effect while the signer is down, and may then join the log behind changes that came after it.
+  const former = verdict === "REJECT" ? people.formerSelves(approver, Date.parse(createdAt)) : [];
+  const signed = { statement, proof };
+  const person = former.find((was) => isEntitled(wait, was) && !proofFault(signed, was));
+  const approverHash = hashOf(person ?? ensureStands(wait, signed, people));
+  wait.verdicts.push({ signed, approverHash });
 }
 
 /** Throws unless an intent with this basis had all the approvals that its rule asks for. */
@@ -70,13 +74,13 @@ export function ensureApproved(wait: Wait | undefined, basis: Basis, people: Gov
   );
   ensure(!isRejected(wait), "it is released although an approver rejected it");
   ensureInTime(wait, decidedAt, "the release");
-  for (const hash of basis.approvals) {
-    const verdict = verdicts.find((logged) => logged.hash === hash);
-    ensure(verdict, "the decision carries approvals that are not in the log");
-    ensureEntitled(wait, verdict.approver, decidedAt, people);
-  }
+  const approvers = basis.approvals.map((hash) => {
+    const logged = verdicts.find(({ signed }) => hashOf(signed) === hash);
+    ensure(logged, "the decision carries approvals that are not in the log");
+    return ensureStands(wait, logged.signed, people, logged.approverHash).name;
+  });
   if (ruling.outcome !== "require-approval") return;
-  const given = new Set(basis.approvals).size;
+  const given = new Set(approvers).size;
   ensure(ruling.role === wait.role, "the approvals are from another role than the rule asks for");
   ensure(given >= ruling.count, `the rule asks for ${ruling.count} approval(s), and the decision has ${given}`);
 }
@@ -89,20 +93,31 @@ export function ensureRefusalFollows(code: RefusalCode, wait: Wait | undefined, 
 }
 
 function isRejected({ verdicts }: Wait): boolean {
-  return verdicts.some(({ approves }) => !approves);
+  return verdicts.some(({ signed }) => signed.statement.verdict === "REJECT");
 }
 
 function ensureInTime({ statement }: Wait, time: string, what: string): void {
   ensure(Date.parse(time) <= Date.parse(statement.expiresAt), `${what} came after the request had expired`);
 }
 
-function ensureEntitled({ role, submitter }: Wait, name: string, time: string, people: Governance): Caller[] {
-  const entitled = people
-    .callerAt(name, Date.parse(time))
-    .filter(({ human, roles, tenant }) => human && roles.includes(role) && tenant === submitter.tenant);
+/** Returns the approver, who must be entitled now. The proof is not verified again if they are as `verifiedAs`. */
+function ensureStands(
+  wait: Wait,
+  signed: SignedVerdict<ApprovalStatement>,
+  people: Governance,
+  verifiedAs?: string,
+): Caller {
+  const who = quoted(signed.statement.approver);
+  const person = people.caller(signed.statement.approver);
   ensure(
-    entitled.length > 0,
-    `${quoted(name)} was not a human of the submitter's tenant with the role ${quoted(role)}`,
+    person && isEntitled(wait, person),
+    `${who} was not a human of the submitter's tenant with the role ${quoted(wait.role)}`,
   );
-  return entitled;
+  const fault = hashOf(person) === verifiedAs ? undefined : proofFault(signed, person);
+  ensure(fault === undefined, `the verdict of ${who} does not hold: ${fault}`);
+  return person;
+}
+
+function isEntitled({ role, submitter }: Wait, { human, roles, tenant }: Caller): boolean {
+  return human && roles.includes(role) && tenant === submitter.tenant;
 }

@@ -20,19 +20,13 @@ interface Proposal {
   approvers: Set<string>;
 }
 
-/** A value, and when a later document ended it. */
-interface Term<T> {
-  value: T;
-  endedAt?: number;
-}
-
 export class Governance {
   readonly restorations: Pick<RestorationContent, "createdAt" | "note" | "author">[] = [];
   readonly origin: string;
   readonly #inspector: Inspector;
-  readonly #callers = new Map<string, Term<Caller>[]>();
-  /** By hash: when each was last superseded, or infinity for the one in force. */
-  readonly #revisionEnds = new Map<string, number>();
+  readonly #callers = new Map<string, Caller>();
+  readonly #formerCallers = new Map<string, { caller: Caller; until: number }[]>();
+  readonly #knownRevisions = new Set<string>();
   readonly #openProposals = new Map<string, Proposal>();
   #inForce: { revisionHash: string; approvalsNeeded: number } | undefined;
 
@@ -41,17 +35,18 @@ export class Governance {
     this.#inspector = inspector;
   }
 
-  /**
-   * What that caller is by now, and what it was until some time after `time`: a document that was made while the
-   * signer was down joins the log late, behind changes that came after it.
-   */
-  callerAt(name: string, time: number): Caller[] {
-    const terms = this.#callers.get(name) ?? [];
-    return terms.filter(({ endedAt }) => endedAt === undefined || time <= endedAt).map(({ value }) => value);
+  /** As of this point in the log. */
+  caller(name: string): Caller | undefined {
+    return this.#callers.get(name);
   }
 
-  wasInForce(revisionHash: string, time: number): boolean {
-    return time <= (this.#revisionEnds.get(revisionHash) ?? Number.NEGATIVE_INFINITY);
+  /** What that caller was until a change that is dated `time` or later. */
+  formerSelves(name: string, time: number): Caller[] {
+    return (this.#formerCallers.get(name) ?? []).filter(({ until }) => time <= until).map(({ caller }) => caller);
+  }
+
+  isInForce(revisionHash: string): boolean {
+    return revisionHash === this.#inForce?.revisionHash;
   }
 
   follow({ kind, content, hash }: GovernanceParts): void {
@@ -74,30 +69,31 @@ export class Governance {
     this.#ensureApproved(content);
     const { definition } = content;
     const revisionHash = hashOf(definition);
-    if (!this.#revisionEnds.has(revisionHash)) this.#inspector.learn({ revisionHash, definition });
-    if (this.#inForce) this.#revisionEnds.set(this.#inForce.revisionHash, Date.parse(content.createdAt));
-    this.#revisionEnds.set(revisionHash, Number.POSITIVE_INFINITY);
+    if (!this.#knownRevisions.has(revisionHash)) this.#inspector.learn({ revisionHash, definition });
+    this.#knownRevisions.add(revisionHash);
     this.#inForce = { revisionHash, approvalsNeeded: definition.changes.approvals };
   }
 
   #changeCaller(content: CallerContent): void {
     const { change, caller } = content;
-    const before = this.#present(caller.name);
+    const before = this.caller(caller.name);
     const onlyNewApiKey = change === "ROTATED" && before !== undefined && hashOf(before) === hashOf(caller);
     if (!onlyNewApiKey && (isAdmin(caller) || isAdmin(before))) this.#ensureApproved(content);
 
-    const terms = this.#callers.get(caller.name) ?? [];
-    const latest = terms.at(-1);
-    if (latest) latest.endedAt ??= Date.parse(content.createdAt);
-    if (change !== "REVOKED") terms.push({ value: caller });
-    this.#callers.set(caller.name, terms);
+    if (before) {
+      const former = this.#formerCallers.get(caller.name) ?? [];
+      former.push({ caller: before, until: Date.parse(content.createdAt) });
+      this.#formerCallers.set(caller.name, former);
+    }
+    if (change === "REVOKED") this.#callers.delete(caller.name);
+    else this.#callers.set(caller.name, caller);
   }
 
   #hear(verdict: ChangeVerdictContent): void {
     const { origin, proposalHash, approver } = verdict.statement;
     const proposal = this.#openProposals.get(proposalHash);
     ensure(origin === this.origin && proposal, "the verdict is not about an open proposal of this deployment");
-    const person = this.#present(approver);
+    const person = this.caller(approver);
     ensure(person && isAdmin(person), `${quoted(approver)} is not a human admin`);
     const fault = proofFault(verdict, person);
     ensure(fault === undefined, `the verdict of ${quoted(approver)} does not hold: ${fault}`);
@@ -120,12 +116,8 @@ export class Governance {
 
     ensure(proposal, `the change needs the approval of ${needed} admin(s), but carries out no open proposal`);
     ensure(proposal.changeHash === changeHashOf(content), "the change is not the one that was proposed");
-    const approvals = [...proposal.approvers].filter((name) => isAdmin(this.#present(name))).length;
+    const approvals = [...proposal.approvers].filter((name) => isAdmin(this.caller(name))).length;
     ensure(approvals >= needed, `the change needs the approval of ${needed} admin(s), and has ${approvals}`);
-  }
-
-  #present(name: string): Caller | undefined {
-    return this.callerAt(name, Number.POSITIVE_INFINITY)[0];
   }
 }
 

@@ -102,10 +102,7 @@ export class Histories {
 
   #release(trail: Trail, intentHash: string, step: Step): void {
     const basis = step.basis as Basis;
-    ensure(
-      this.#governance.wasInForce(basis.revisionHash, Date.parse(basis.decidedAt)),
-      "it was decided under a revision that had been superseded",
-    );
+    ensure(this.#governance.isInForce(basis.revisionHash), "it was decided under a revision that had been superseded");
     ensureApproved(trail.wait, basis, this.#governance);
     trail.wait = undefined;
     trail.intentHash = intentHash;

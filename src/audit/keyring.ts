@@ -2,7 +2,8 @@
 import { isNoteSignedBy } from "../evidence/checkpoint.js";
 import { EvidenceError, ensure, quoted } from "../evidence/format.js";
 import type { KeyContent } from "../evidence/governance-documents.js";
-import { type Keys, listKeys, rawPublicKey } from "../evidence/keys.js";
+import { ensureSignedBy, type GivenKey, type Keys, listKeys, rawPublicKey } from "../evidence/keys.js";
+import { signedBytes } from "../evidence/seal.js";
 import type { CheckpointFile } from "./files.js";
 import type { GovernanceParts, Inspector } from "./inspector.js";
 
@@ -15,26 +16,28 @@ export interface KeyReport {
   revoked: boolean;
 }
 
+/** `raw` is the key itself, in hex: one key has many PEM texts. */
+type KnownKey = KeyReport & { raw: string };
+
 export class Keyring {
-  readonly #given: { keyId?: string; raw: string }[];
-  readonly #keys = new Map<string, KeyReport>();
+  readonly #given: (GivenKey & { raw: string })[];
+  readonly #keys = new Map<string, KnownKey>();
   readonly #inspector: Inspector;
   #current: KeyReport | undefined;
 
   /** Throws if a given key is not an Ed25519 public key. */
   constructor(given: Keys, inspector: Inspector) {
-    this.#given = listKeys(given).map(({ keyId, pem }) => ({ keyId, raw: rawOf(pem) }));
+    this.#given = listKeys(given).map(({ keyId, pem }) => ({ keyId, pem, raw: rawOf(pem) }));
     this.#inspector = inspector;
   }
 
   list(): KeyReport[] {
-    return [...this.#keys.values()];
+    return Array.from(this.#keys.values(), ({ raw: _raw, ...key }) => key);
   }
 
-  /** How many of the given keys the history never introduced. */
-  countUnused(): number {
-    const introduced = new Set(this.list().map(({ pem }) => rawOf(pem)));
-    return this.#given.filter(({ raw }) => !introduced.has(raw)).length;
+  /** The given keys that the history has not introduced. */
+  unused(): GivenKey[] {
+    return this.#given.filter(({ raw }) => this.#withBytes(raw).length === 0);
   }
 
   /** Throws if the key is revoked by now. Otherwise returns the tenant that it is confined to, if any. */
@@ -47,11 +50,15 @@ export class Keyring {
   /** Throws unless a key of the deployment signed this document. Takes in what a key document says. */
   admit(parts: GovernanceParts): void {
     const { keyId } = parts.signature;
-    const signsItself = parts.kind === "key" && parts.content.keyId === keyId && !this.#keys.has(keyId);
-    if (signsItself) this.#addOnAuditorsWord(parts.content);
-    this.#inspector.ensureSigned(parts);
-    ensure(this.tenantOf(keyId) === undefined, `${quoted(keyId)} is a tenant's key, and cannot sign a ${parts.kind}`);
-    if (parts.kind !== "key" || signsItself) return;
+    if (this.#keys.has(keyId)) {
+      this.#inspector.ensureSigned(parts);
+      ensure(this.tenantOf(keyId) === undefined, `${quoted(keyId)} is a tenant's key, and cannot sign a ${parts.kind}`);
+    } else {
+      // The first key, or one that replaces a lost key and signs what waited. A key that the log knows is left out,
+      // or a revoked one, or a tenant's, could start afresh under a new id.
+      ensureSignedBy(this.unused(), keyId, signedBytes(parts), parts.signatureBytes);
+    }
+    if (parts.kind !== "key") return;
     if (parts.content.change === "ADDED") this.#add(parts.content);
     else this.#revoke(parts.content);
   }
@@ -74,15 +81,7 @@ export class Keyring {
     );
   }
 
-  #addOnAuditorsWord(content: KeyContent): void {
-    ensure(content.change === "ADDED", "it revokes a key that was never added");
-    const key = this.#add(content);
-    ensure(key.given, `the key ${quoted(key.keyId)} vouches only for itself, and is not one of the given keys`);
-    // Or a tenant's key could promote itself, under a new id.
-    ensure(this.#idsOf(key.pem).length === 1, "a key that is already in use cannot introduce itself again");
-  }
-
-  #add({ keyId, pem, tenant }: KeyContent): KeyReport {
+  #add({ keyId, pem, tenant }: KeyContent): void {
     const raw = rawOf(pem);
     const given = this.#given.some((key) => key.raw === raw && (key.keyId ?? keyId) === keyId);
     ensure(!this.#keys.has(keyId), `the key ${quoted(keyId)} is added twice`);
@@ -90,13 +89,12 @@ export class Keyring {
       given || !this.#given.some((key) => key.keyId === keyId),
       `the export's key ${quoted(keyId)} is not the key that was given for that id`,
     );
-    ensure(!this.#idsOf(pem).some(({ revoked }) => revoked), "a revoked key is added again under a new id");
+    ensure(!this.#withBytes(raw).some(({ revoked }) => revoked), "a revoked key is added again under a new id");
 
-    const key = { keyId, pem, tenant, given, revoked: false };
+    const key = { keyId, pem, raw, tenant, given, revoked: false };
     this.#keys.set(keyId, key);
     this.#inspector.learn({ keyId, pem });
     if (tenant === undefined) this.#current = key;
-    return key;
   }
 
   #revoke({ change, keyId }: KeyContent): void {
@@ -105,9 +103,8 @@ export class Keyring {
     key.revoked = true;
   }
 
-  #idsOf(pem: string): KeyReport[] {
-    const raw = rawOf(pem);
-    return this.list().filter((key) => rawOf(key.pem) === raw);
+  #withBytes(raw: string): KnownKey[] {
+    return [...this.#keys.values()].filter((key) => key.raw === raw);
   }
 }
 

@@ -64,7 +64,7 @@ export function summarize(
     contradicted: listing("contradicted"),
     erased: listing("erased"),
     keys: keyring.list(),
-    unusedKeys: keyring.countUnused(),
+    unusedKeys: keyring.unused().length,
     restorations,
   };
 }

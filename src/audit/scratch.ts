@@ -32,7 +32,7 @@ const SCHEMA = `
   PRAGMA journal_mode = OFF;
   PRAGMA cache_size = -24000;
   CREATE TABLE trails (rank INTEGER PRIMARY KEY, id TEXT UNIQUE, status TEXT, list TEXT, trail TEXT);
-  CREATE TABLE descriptions (rank INTEGER PRIMARY KEY, description TEXT);
+  CREATE TABLE descriptions (rank INTEGER PRIMARY KEY, description TEXT, reference TEXT);
   CREATE TABLE erased (leaf TEXT, file TEXT, line INTEGER);
   CREATE INDEX erased_by_leaf ON erased (leaf);
   BEGIN;`;
@@ -42,7 +42,8 @@ export class Scratch {
   readonly #db = new Database("").exec(SCHEMA);
   readonly #read = this.#db.prepare<[string], string>("SELECT trail FROM trails WHERE id = ?").pluck();
   readonly #write = this.#db.prepare("REPLACE INTO trails VALUES (?, ?, ?, ?, ?)");
-  readonly #describe = this.#db.prepare("REPLACE INTO descriptions VALUES (?, ?)");
+  readonly #describe = this.#db.prepare(`INSERT INTO descriptions VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET
+    description = coalesce(excluded.description, description), reference = coalesce(excluded.reference, reference)`);
   readonly #noteErased = this.#db.prepare("INSERT INTO erased VALUES (?, ?, ?)");
   readonly #explainErased = this.#db.prepare("DELETE FROM erased WHERE leaf = ?");
   readonly #recent = new Map<string, Trail>();
@@ -59,8 +60,9 @@ export class Scratch {
     return trail;
   }
 
-  describe({ rank }: Trail, description: Description): void {
-    this.#describe.run(rank, JSON.stringify(description));
+  /** Keeps the latest content and the latest provider's reference, which may come with different documents. */
+  describe({ rank }: Trail, { providerReference, ...description }: Description): void {
+    this.#describe.run(rank, description.transaction && JSON.stringify(description), JSON.stringify(providerReference));
   }
 
   noteErased(kind: string, hash: string, { file, line }: Place): void {
@@ -91,13 +93,14 @@ export class Scratch {
 
   /** In order of first appearance. */
   *transactions(list?: List, limit = -1): Generator<AuditedTransaction> {
-    const rows = this.#db.prepare<unknown[], { trail: string; description: string | null }>(
-      `SELECT trail, description FROM trails LEFT JOIN descriptions USING (rank)
+    const rows = this.#db.prepare<unknown[], { trail: string; description: string | null; reference: string | null }>(
+      `SELECT trail, description, reference FROM trails LEFT JOIN descriptions USING (rank)
        WHERE @list IS NULL OR list = @list ORDER BY rank LIMIT @limit`,
     );
     for (const row of rows.iterate({ list: list ?? null, limit })) {
       const { id, standing } = JSON.parse(row.trail);
-      yield { id, standing, ...JSON.parse(row.description ?? "{}") };
+      const providerReference = row.reference ? JSON.parse(row.reference) : undefined;
+      yield { id, standing, providerReference, ...JSON.parse(row.description ?? "{}") };
     }
   }
 

@@ -98,9 +98,11 @@ export function stepOf(parts: TransactionParts, line: ExportLine, policies: Poli
 }
 
 /** Undefined for a kind that adds nothing to its transaction's description. */
-export function describe({ content }: TransactionParts, line: ExportLine): Description | undefined {
+export function describe({ kind, content }: TransactionParts, line: ExportLine): Description | undefined {
+  if (kind === "recovered") return { transaction: content.transaction, caller: content.caller };
+  if (kind === "finding") return { providerReference: content.providerReference };
   const { transaction, decision } = "decision" in content ? content : line;
-  if (!decision) return "caller" in content ? { transaction: content.transaction, caller: content.caller } : undefined;
+  if (!decision) return undefined;
   return {
     transaction,
     caller: decision.caller,

@@ -40,8 +40,8 @@ describe("decisions", () => {
       (h) => h.execute(request("r", { signalOrigins: { orderTotal: { from: "CALLER" } } })),
     ],
     "a superseded revision": ["superseded", (h) => [h.govern("revision", later), h.execute(refund)]],
-    "a revision superseded after the decision": [
-      PASSES,
+    "a superseded revision, with a backdated decision": [
+      "superseded",
       (h) => [h.govern("revision", { ...later, createdAt: time(1) }), h.execute(refund)],
     ],
   });
@@ -139,7 +139,15 @@ describe("approvals", () => {
         "not in the log",
         (h) => [h.execute(asked({ approvals: approveAll(h) })), h.lines.splice(-4, 1)],
       ],
-      "one given twice": ["second verdict", (h) => [approveAll(h), h.lines.push(h.lines.at(-1))]],
+      "one person's two approvals": [
+        "has 1",
+        (h) => {
+          const waiting = h.askApproval(asked());
+          h.execute(
+            asked({ approvals: ["yes", "yes again"].map((reason) => h.giveVerdict(waiting, "north", { reason })) }),
+          );
+        },
+      ],
       "fewer asked for than the rule says": [
         "these approvers",
         (h) => h.askApproval(asked(), { approvers: { role: "manager", count: 1 } }),
@@ -155,7 +163,19 @@ describe("approvals", () => {
       "another tenant's": ["was not a human", verdictOf("outsider", {}, { tenant: "other" })],
       "the submitter's": ["own request", verdictOf("support-agent", {}, {})],
       "a revoked person's": ["was not a human", (h) => [revoke(h, "north", time(-1)), approveAll(h)]],
-      "one logged behind a later revocation": [PASSES, (h) => [revoke(h, "north", time(1)), approveAll(h)]],
+      "a revoked person's, backdated": ["was not a human", (h) => [revoke(h, "north", time(1)), approveAll(h)]],
+      "a rejection that was signed after a later revocation": [
+        PASSES,
+        (h) => [revoke(h, "north", time(1)), verdictOf("north", { verdict: "REJECT" })(h)],
+      ],
+      "a release after an approver's key was replaced": [
+        "does not hold",
+        (h) => {
+          const approvals = approveAll(h);
+          h.changePerson("north", { publicKey: testKey("new").pem }, { change: "ENROLLED" });
+          h.execute(asked({ approvals }));
+        },
+      ],
       "a release after an approver's revocation": [
         "was not a human",
         (h) => h.execute(asked({ approvals: [approveAll(h), revoke(h, "north", time(1))][0], decidedAt: time(2) })),
@@ -219,7 +239,7 @@ describe("keys", () => {
       (h) => [rotate(h), h.revokeKey(defaultKey), h.addKey({ ...defaultKey, keyId: "key-3" })],
     ],
     "a key that nothing introduces": ["no earlier key document", (h) => signedWith(second, h, () => h.execute(refund))],
-    "a key that introduces itself": ["vouches only for itself", (h) => h.addKey(second, {}, second)],
+    "a key that introduces itself": ["which was not given", (h) => h.addKey(second, {}, second)],
     "an id that changes its key": ["added twice", (h) => h.addKey({ ...second, keyId: "default" })],
     "a checkpoint by the former key": ["current key", (h) => h.addKey(second)],
     "a tenant's key, for its tenant": [PASSES, byTenantKey((h) => h.execute(ofTenant("acme")))],
@@ -232,9 +252,18 @@ describe("keys", () => {
   it("takes the auditor's word for a key that nothing vouches for", async () => {
     const history = new History();
     history.key = second;
+    history.govern("pause", { paused: true });
     history.addKey(second);
     const report = await audit({ dir: await history.export(), keys: [{ pem: second.pem }, { pem: defaultKey.pem }] });
     expect(report.keys.map(({ given }) => given)).toEqual([true, true]);
+  });
+
+  it("does not let a given key shed its revocation under a new id", async () => {
+    const history = new History();
+    rotate(history);
+    history.revokeKey(defaultKey);
+    history.govern("pause", { paused: true }, { ...defaultKey, keyId: "key-3" });
+    expect((await history.audit({ keys: [{ pem: defaultKey.pem }] })).failure).toMatchObject({ line: 5 });
   });
 
   it("holds the log to a key that the auditor gave", async () => {

@@ -134,7 +134,9 @@ describe("tampering", () => {
 
   it("a foreign export fails at its first line", async () => {
     const foreign = { keys: { default: testKey("stranger").pem } };
-    expect(await failureOf(await refunds().export(), foreign)).toContain("jsonl:1 the export's key");
+    expect(await failureOf(await refunds().export(), foreign)).toContain(
+      "jsonl:1 the signature does not verify with the key given",
+    );
   });
 
   it("no changed byte passes, outside the unsigned signedAt", async () => {
@@ -230,7 +232,12 @@ describe("what an audit gives", () => {
     history.loseAnswer("lost");
     const checked = history.loseAnswer("overturned");
     history.about("resolution", "overturned", { ...checked, resolution: "NOT_EXECUTED", resolvedBy: "operator" });
-    history.about("finding", "overturned", { ...checked, status: "EXECUTED", source: "PROBE" });
+    history.about("finding", "overturned", {
+      ...checked,
+      status: "EXECUTED",
+      source: "PROBE",
+      providerReference: "found-1",
+    });
     history.execute(request("gone"));
     history.erase("gone", 3);
     history.begin(request("live"));
@@ -261,7 +268,7 @@ describe("what an audit gives", () => {
     const [header, paid, , overturned, gone] = readFileSync(csv, "utf8").split("\n");
     expect(header).toContain('"target","amount","currency","executionStatus"');
     expect(paid).toContain(`"'=1+1",-5,"' @A1","EXECUTED"`);
-    expect(overturned).toContain('"INR","EXECUTED"');
+    expect(overturned).toMatch(/"INR","EXECUTED".*"found-1"/);
     expect(gone).toMatch(/^"gone",,,,,,"EXECUTED".*"yes",$/);
   });
 
