@@ -1,6 +1,8 @@
 /** What callers send. Each schema gives a type, the validation and the OpenAPI text. */
 import { z } from "zod";
 import type { JsonObject } from "../evidence/canonical.js";
+import { quoted } from "../evidence/format.js";
+import { type ErrorCode, GatewayError } from "./errors.js";
 
 export const MAX_BODY_BYTES = 1024 * 1024;
 const MAX_TARGET_BYTES = 512;
@@ -88,6 +90,10 @@ export const pageQuery = z.strictObject({
 });
 export type PageQuery = z.infer<typeof pageQuery>;
 
+export const waitQuery = z.strictObject({
+  wait: z.coerce.number().min(0).max(300).default(0).describe("Seconds to hold the answer while PENDING or UNKNOWN."),
+});
+
 export const transactionQuery = pageQuery.extend({
   status: executionStatus.optional(),
   state: intentState.optional(),
@@ -99,3 +105,17 @@ export const transactionQuery = pageQuery.extend({
   before: z.iso.datetime({ offset: true }).optional(),
 });
 export type TransactionQuery = z.infer<typeof transactionQuery>;
+
+/** Throws an error that names the member at fault. */
+export function parse<Value>(schema: z.ZodType<Value>, input: unknown, code: ErrorCode = "INVALID_REQUEST"): Value {
+  const result = schema.safeParse(input);
+  if (result.success) return result.data;
+  const issue = result.error.issues[0] as z.core.$ZodIssue;
+  const member = issue.path.join(".") || "The request";
+  if (issue.code === "unrecognized_keys") {
+    throw new GatewayError(code, `${member} has an unknown member, ${quoted(issue.keys[0])}.`);
+  }
+  const value = issue.path.reduce((parent, key) => (parent as Record<PropertyKey, unknown> | undefined)?.[key], input);
+  const fault = issue.message.startsWith("must ") ? ` ${issue.message}` : `: ${issue.message}`;
+  throw new GatewayError(code, `${member}${value === undefined ? " is required" : fault}.`);
+}

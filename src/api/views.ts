@@ -11,7 +11,7 @@ function object<T>(description: string): z.ZodCustom<T, T> {
   return z.custom<T>().meta({ type: "object", description });
 }
 
-function signed<K extends Kind>(kind: K): z.ZodCustom<Signed<K>, Signed<K>> {
+export function signed<K extends Kind>(kind: K): z.ZodCustom<Signed<K>, Signed<K>> {
   return object(`A signed ${kind} document.`);
 }
 

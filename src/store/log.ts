@@ -67,7 +67,8 @@ export function createLog(database: Database): LogStore {
         ids: commits.map(([id]) => [id]),
         tallies: commits.flatMap(([, tallies]) => JSON.parse(tallies)),
       };
-      return { size, leaves: leaves.map(([seq, position, kind, hash]) => ({ seq, position, kind, hash })), receipt };
+      const listed = leaves.map(([seq, position, kind, hash]) => ({ seq, position, kind, hash }));
+      return { size, leaves: listed, isEmpty: commits.length === 0, receipt };
     },
 
     async append({ size, leaves, receipt }, nodes) {

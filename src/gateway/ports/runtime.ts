@@ -24,3 +24,16 @@ export interface Logger {
   error: Log;
   fatal: Log;
 }
+
+export interface Remembered {
+  /** The latest checkpoint that this node has seen, as a signed note. */
+  checkpoint: string;
+  /** The hashes of the `restoration` documents that it knew of then. */
+  restorations: string[];
+}
+
+/** What a node keeps apart from the database, so that a restore does not rewind it. */
+export interface NodeMemory {
+  read(): Promise<Remembered | undefined>;
+  write(remembered: Remembered): Promise<void>;
+}

@@ -182,6 +182,8 @@ export interface Backlog {
   /** The size of the log, which these leaves would extend. */
   size: number;
   leaves: Leaf[];
+  /** False if even one commit waits. One whose documents are all unsigned has no leaf, and must be taken too. */
+  isEmpty: boolean;
   /** The store's own note of what it handed out. */
   receipt: unknown;
 }
@@ -203,7 +205,10 @@ export interface LogStore {
   saveCheckpoint(checkpoint: StoredCheckpoint, webhooks: WebhookMessage[]): Promise<void>;
   indexOfRecord(seq: number): Promise<number | undefined>;
   /** Leaves in order. `entry` is absent once erased. An intent's leaf comes with its row's `request`. */
-  read(from: number, limit: number): Promise<(Leaf & { index: number; id?: string; request?: string; entry?: Entry })[]>;
+  read(
+    from: number,
+    limit: number,
+  ): Promise<(Leaf & { index: number; id?: string; request?: string; entry?: Entry })[]>;
 }
 
 export interface Outbox {

@@ -1,0 +1,164 @@
+/** A request that waits for people: their verdicts, its release, and the ways in which the wait can end. */
+import { GatewayError, messageOf } from "../api/errors.js";
+import type { PageQuery, VerdictRequest } from "../api/requests.js";
+import type { ApprovalPage, ApprovalView, TransactionAnswer } from "../api/views.js";
+import { canonical } from "../evidence/canonical.js";
+import type { ApprovalRequestContent, RefusalCode, Verdict } from "../evidence/documents.js";
+import type { Caller } from "../evidence/governance-documents.js";
+import type { Standing, TransactionDocument } from "../evidence/lifecycle.js";
+import { draft, published, type Signed } from "../evidence/seal.js";
+import { approvalStatement, proofFault } from "../evidence/verdict.js";
+import { loadFor, scopeOf } from "./access.js";
+import { amend, heading } from "./amend.js";
+import { answerOf } from "./answers.js";
+import { applicationOf } from "./application.js";
+import { approverFault, NotApproved, standingApprovals } from "./approval-standing.js";
+import type { Context } from "./context.js";
+import { claimedSignals, entryOf, standingOf } from "./documents.js";
+import { act } from "./execute.js";
+import type { StoredTransaction } from "./ports/store.js";
+import { loadPage, rowPage } from "./queries.js";
+import { summaryOf } from "./views.js";
+
+/** Under these, the request as it was approved can never be made again. */
+const NO_LONGER_POSSIBLE = ["UNAUTHENTICATED", "CAPABILITY_NOT_ALLOWED", "INVALID_REQUEST"];
+
+export async function listApprovals(context: Context, reader: Caller, query: PageQuery): Promise<ApprovalPage> {
+  const filter = { ...scopeOf(reader), status: "PENDING", waitingFor: "APPROVAL" } as const;
+  const { items, nextCursor } = await loadPage(context, filter, query);
+  const waiting = items.filter(({ waitingFor }) => waitingFor === "APPROVAL");
+  return { approvals: waiting.map((stored) => viewOf(context, reader, stored)), nextCursor };
+}
+
+export async function readApproval(context: Context, reader: Caller, id: string): Promise<ApprovalView> {
+  const stored = await loadFor(context, reader, id);
+  waitingRequest(stored, standingOf(stored, context.time.now()));
+  const { items } = await rowPage(
+    context,
+    { ...scopeOf(reader), targetKey: stored.targetKey },
+    { limit: 20 },
+    "newest",
+  );
+  const earlier = items.filter((row) => row.id !== id).map((row) => summaryOf(row, context.time.now()));
+  return { ...viewOf(context, reader, stored), earlier };
+}
+
+/** The last approval that is needed releases the request, and the answer says what became of it. */
+export async function giveVerdict(
+  context: Context,
+  person: Caller,
+  id: string,
+  verdict: Verdict,
+  { statement: sent, proof }: VerdictRequest,
+): Promise<TransactionAnswer> {
+  const invalid = (why: string): GatewayError => new GatewayError("APPROVAL_INVALID", why);
+  if (!person.human) throw new GatewayError("NON_HUMAN_CALLER_DENIED", "Only a person may approve or reject.");
+  if (context.restoreGuard.fault) throw new GatewayError("PAUSED", context.restoreGuard.fault);
+
+  const stored = await amend(context, await loadFor(context, person, id), (current, standing, now) => {
+    const request = waitingRequest(current, standing);
+    if (now >= Date.parse(request.expiresAt))
+      throw new GatewayError("WRONG_STATE", `It expired at ${request.expiresAt}.`);
+    const statement = approvalStatement(context.origin, request, {
+      approver: person.name,
+      verdict,
+      reason: sent.reason,
+    });
+    const fault = signerFault(context, person, current, verdict) ?? proofFault({ statement, proof }, person);
+    if (canonical(sent) !== canonical(statement))
+      throw invalid("The signed statement is not the one for this request.");
+    if (fault) throw invalid(fault);
+
+    const approval = draft("approval", { ...heading("approval", id, now), statement, proof });
+    if (verdict === "APPROVE") return { documents: [approval], mustSign: true };
+    const reason = `${person.name} rejected it${statement.reason ? `: ${statement.reason}` : "."}`;
+    return { documents: [approval, ending(current, "APPROVAL_REJECTED", reason, now)] };
+  });
+  context.logger.info({ businessTransactionId: id, caller: person.name, verdict }, "approval_given");
+  return (await context.background.track(advanceWait(context, stored))) ?? answerOf(stored, context.time.now());
+}
+
+export async function withdraw(context: Context, caller: Caller, id: string): Promise<TransactionAnswer> {
+  if (context.restoreGuard.fault) throw new GatewayError("PAUSED", context.restoreGuard.fault);
+  const stored = await amend(context, await loadFor(context, caller, id), (current, standing, now) => {
+    if (current.caller !== caller.name)
+      throw new GatewayError("FORBIDDEN", "Only its submitter may withdraw a request.");
+    if (standing.refusalCode === "APPROVAL_WITHDRAWN") return {};
+    waitingRequest(current, standing);
+    return { documents: [ending(current, "APPROVAL_WITHDRAWN", "The submitter withdrew it.", now)] };
+  });
+  return answerOf(stored, context.time.now());
+}
+
+/** Releases a request that has its approvals, or ends a wait that is over. Undefined while it goes on. */
+export async function advanceWait(context: Context, stored: StoredTransaction): Promise<TransactionAnswer | undefined> {
+  // In the history that a restore lost, it may have been released, so not even its expiry is certain.
+  if (stored.waitingFor !== "APPROVAL" || context.restoreGuard.fault) return undefined;
+  const { transaction, decision, approvers, expiresAt } = requestOf(stored);
+  const end = async (code: RefusalCode, reason: string): Promise<TransactionAnswer> => {
+    const ended = await amend(context, stored, (current, { waitingFor }, now) =>
+      waitingFor === "APPROVAL" ? { documents: [ending(current, code, reason, now)] } : {},
+    );
+    return answerOf(ended, context.time.now());
+  };
+
+  if (context.time.now() >= Date.parse(expiresAt))
+    return end("APPROVAL_EXPIRED", `It was not released by ${expiresAt}.`);
+  if (standingApprovals(context, stored).length < approvers.count) return undefined;
+
+  const request = { ...transaction, signals: claimedSignals(decision), repeatOf: decision.repeatOf };
+  try {
+    return await act(context, { ...applicationOf(stored.caller, request), waiting: stored });
+  } catch (error) {
+    if (error instanceof NotApproved) return error.code && end(error.code, error.message);
+    if (!(error instanceof GatewayError)) throw error;
+    if (NO_LONGER_POSSIBLE.includes(error.code))
+      return end("APPROVAL_STALE", `It can no longer be made: ${error.message}`);
+    // A pause, a busy target or an outage: the sweeper tries again until it expires.
+    const fields = { businessTransactionId: stored.id, code: error.code, reason: messageOf(error.cause ?? error) };
+    context.logger.warn(fields, "approved_release_deferred");
+    return undefined;
+  }
+}
+
+function requestOf(stored: StoredTransaction): ApprovalRequestContent {
+  return entryOf(stored, "approval-request")?.content as ApprovalRequestContent;
+}
+
+function waitingRequest(stored: StoredTransaction, standing: Standing): ApprovalRequestContent {
+  if (standing.waitingFor === "APPROVAL") return requestOf(stored);
+  const status = standing.refusalCode ?? standing.executionStatus;
+  throw new GatewayError("WRONG_STATE", `Transaction ${stored.id} is not waiting for approval: it is ${status}.`);
+}
+
+function signerFault(
+  context: Context,
+  person: Caller,
+  stored: StoredTransaction,
+  verdict: Verdict,
+): string | undefined {
+  const hasApproved = standingApprovals(context, stored).some(({ statement }) => statement.approver === person.name);
+  if (hasApproved && verdict === "APPROVE") return "You have already approved it.";
+  return approverFault(person, requestOf(stored));
+}
+
+function ending(stored: StoredTransaction, code: RefusalCode, reason: string, now: number): TransactionDocument {
+  const { transaction, decision } = requestOf(stored);
+  return draft("refusal", { ...heading("refusal", stored.id, now), code, reason, transaction, decision });
+}
+
+function viewOf(context: Context, reader: Caller, stored: StoredTransaction): ApprovalView {
+  const { decision } = requestOf(stored);
+  const action = context.governance.state.revision?.actions.get(stored.action);
+  const rules = action?.policyContentHash === decision.policyContentHash ? action.definition.policy.rules : [];
+  const rule = rules.find(({ id }) => id === decision.rule);
+  return {
+    businessTransactionId: stored.id,
+    origin: context.origin,
+    request: published(entryOf(stored, "approval-request")) as Signed<"approval-request">,
+    description: action?.definition.description,
+    rule: rule && { id: rule.id, when: rule.when, reason: rule.reason },
+    approvedBy: standingApprovals(context, stored).map(({ statement }) => statement.approver),
+    cannotSign: signerFault(context, reader, stored, "APPROVE"),
+  };
+}

@@ -1,0 +1,124 @@
+/** The path of an action, top to bottom: judge, sign, commit one, send, commit two. */
+import { GatewayError } from "../api/errors.js";
+import type { ExecuteRequest } from "../api/requests.js";
+import type { TransactionAnswer } from "../api/views.js";
+import type { Authorization } from "../evidence/documents.js";
+import { envelopeFault } from "../evidence/envelope.js";
+import type { Caller } from "../evidence/governance-documents.js";
+import { answerOf } from "./answers.js";
+import { type Application, applicationOf, claim, refusalFor, targetBusy } from "./application.js";
+import { spendApprovals } from "./approval-standing.js";
+import { approvalRequest, signRelease } from "./authorize.js";
+import type { Context } from "./context.js";
+import { orderFor, releaseOf } from "./documents.js";
+import { type Judgement, judge } from "./judge.js";
+import { recordOutcome } from "./outcomes.js";
+import type { Connector, ReleaseOutcome } from "./ports/connector.js";
+import type { StoredTransaction } from "./ports/store.js";
+import { answerRetry } from "./retries.js";
+
+/** Each new judgement follows a change of governance, and those are rare. */
+const MAX_JUDGEMENTS = 8;
+
+export async function execute(context: Context, caller: Caller, request: ExecuteRequest): Promise<TransactionAnswer> {
+  const application = applicationOf(caller.name, request);
+  try {
+    const answer = await context.background.track(act(context, application));
+    if (answer) return answer;
+  } catch (error) {
+    // A retry gets its transaction's answer, whatever has changed or broken since the first attempt.
+    const mayBeRetry =
+      error instanceof GatewayError && !["EXECUTION_INTENT_UNAVAILABLE", "UNAUTHENTICATED"].includes(error.code);
+    if (!mayBeRetry || !(await context.commits.load(application.id).catch(() => undefined))) throw error;
+  }
+  return answerRetry(context, caller, application);
+}
+
+/** Undefined if the id is taken. An approved request comes this way again, from the top. */
+export async function act(context: Context, application: Application): Promise<TransactionAnswer | undefined> {
+  for (let judgements = 0; judgements < MAX_JUDGEMENTS; judgements++) {
+    // 1. Check the caller and the request, gather signals, evaluate the policy.
+    const judgement = spendApprovals(context, await judge(context, application), application.waiting);
+    const { ruling, demand } = judgement;
+    const connector = ruling.outcome === "allow" && !demand.fault ? connectorFor(context, judgement) : undefined;
+
+    // 2. Sign what is about to be stored: an authorization and an intent, a request for approval, or a refusal.
+    const documents = connector
+      ? await signRelease(context, application, judgement, connector)
+      : await (ruling.outcome === "require-approval" && !demand.fault
+          ? approvalRequest(context, application, judgement, ruling)
+          : refusalFor(context, application, judgement));
+
+    // 3. Commit one. Our deadline starts before it, so that it passes before the stored one does.
+    const startedAt = context.clock.monotonic();
+    let admission = await claim(context, application, judgement, documents, connector);
+    if (admission.verdict === "TWIN" || admission.verdict === "OVER_LIMIT") {
+      const refusal = await refusalFor(context, application, judgement, admission);
+      admission = await claim(context, application, judgement, refusal);
+    }
+    if (admission.verdict === "TAKEN") return undefined;
+    if (admission.verdict === "BUSY") throw targetBusy(judgement.caller, admission.holder);
+    if (admission.verdict !== "ADMITTED") {
+      await context.governance.refresh();
+      continue;
+    }
+    const { stored } = admission;
+    if (!connector || stored.state !== "PREPARED") return answerOf(stored, context.time.now());
+
+    // 4. The intent is durable, and only this call was told so. Nothing else ever sends it.
+    const outcome = await send(context, application, judgement, stored, connector, startedAt + connector.timeoutMs);
+
+    // 5. Sign the record, and commit two.
+    const answer = await recordOutcome(context, stored, outcome, "RELEASE");
+    if (outcome.status === "UNKNOWN") {
+      void outcome.late?.then((late) => {
+        if (late) return context.background.track(recordOutcome(context, stored, late, "LATE_ANSWER"));
+      });
+    }
+    return answer;
+  }
+  throw new GatewayError("EXECUTION_INTENT_UNAVAILABLE", "The rules keep changing just now. Nothing was executed.");
+}
+
+function connectorFor({ connectors, breakers }: Context, { action }: Judgement): Connector {
+  const name = action.definition.connector;
+  const connector = connectors.get(name);
+  if (connector && breakers.get(name)?.lets()) return connector;
+  const why = connector ? "has stopped answering" : "is not configured on this node";
+  throw new GatewayError("CONNECTOR_UNAVAILABLE", `The connector ${name} ${why}. Nothing was executed.`);
+}
+
+async function send(
+  context: Context,
+  { transaction }: Application,
+  { signalsFreshUntil }: Judgement,
+  stored: StoredTransaction,
+  connector: Connector,
+  deadline: number,
+): Promise<ReleaseOutcome> {
+  const { clock, time, governance } = context;
+  const authorization = releaseOf(stored)?.authorization as Authorization;
+  const fault = envelopeFault(authorization, transaction, {
+    isSignedBy: (keyId, message, signature) => {
+      const key = governance.state.keys.get(keyId);
+      return !!key && !key.revoked && context.verifySignature(key.pem, message, Buffer.from(signature, "base64"));
+    },
+    now: time.now(),
+    maxLifetimeMs: context.authorizationTtlMs,
+  });
+  if (fault) return { status: "NOT_EXECUTED", reason: `The authorization failed its own check: ${fault}.` };
+
+  // Asked in the transport's last hook, since connecting takes time, and a process can be stopped for hours.
+  const objection = (): string | undefined => {
+    if (clock.monotonic() >= deadline) return "The release deadline passed before it could be sent.";
+    if (clock.monotonic() >= signalsFreshUntil) return "A signal passed its maxAge before it could be sent.";
+    if (time.now() >= Date.parse(authorization.payload.expiresAt)) return "The authorization expired unsent.";
+    return undefined;
+  };
+  const order = orderFor(context.origin, transaction, authorization);
+  const outcome = await connector.release(order, { timeoutMs: connector.timeoutMs, objection });
+  if (outcome.status !== "NOT_EXECUTED") {
+    context.breakers.get(stored.connector as string)?.sawRelease(outcome.status !== "UNKNOWN");
+  }
+  return outcome;
+}

@@ -1,0 +1,92 @@
+/** How an operator goes on after a backup was restored. */
+import { canonical, sha256 } from "../evidence/canonical.js";
+import type { Author, ExecutionStatus, RecoveredContent, Submitter, Transaction } from "../evidence/documents.js";
+import { hasOutcome, type TransactionDocument } from "../evidence/lifecycle.js";
+import { draft } from "../evidence/seal.js";
+import { amend, heading } from "./amend.js";
+import type { Context } from "./context.js";
+import { targetKeyOf } from "./documents.js";
+import { partialRequest } from "./erase.js";
+import { missingCharges } from "./limits.js";
+import type { Charge, StoredTransaction } from "./ports/store.js";
+import { blank, changeOf, placed } from "./progress.js";
+
+const AT_ONCE = 200;
+
+/** A transaction as an export made after the backup shows it. */
+export interface Exported {
+  id: string;
+  transaction?: Transaction;
+  caller?: Submitter;
+  executionStatus: ExecutionStatus;
+}
+
+/** Marks the exported ids as used, then signs that the deployment goes on. Returns how many the database had lost. */
+export async function acceptRestore(
+  context: Context,
+  author: Author,
+  note: string,
+  exported: AsyncIterable<Exported> | Exported[] = [],
+): Promise<number> {
+  let recoveredIds = 0;
+  let page: Exported[] = [];
+  const flush = async (): Promise<void> => {
+    const recovered = await Promise.all(page.map((each) => recover(context, each, author)));
+    recoveredIds += recovered.filter(Boolean).length;
+    page = [];
+  };
+  for await (const each of exported) if (page.push(each) === AT_ONCE) await flush();
+  await flush();
+
+  const abandonedCheckpoint = context.restoreGuard.checkpoint ?? "";
+  await context.governance.record(author, () => [{ kind: "restoration", abandonedCheckpoint, recoveredIds, note }]);
+  return recoveredIds;
+}
+
+async function recover(context: Context, exported: Exported, author: Author): Promise<boolean> {
+  const { id, transaction, caller } = exported;
+  // What still waited when the export was made may have been released since.
+  const executionStatus = (
+    hasOutcome(exported) ? exported.executionStatus : "UNKNOWN"
+  ) as RecoveredContent["executionStatus"];
+  const document = (now: number): TransactionDocument =>
+    draft("recovered", { ...heading("recovered", id, now), transaction, caller, executionStatus, author });
+  const charges = (stored: StoredTransaction, now: number): Charge[] => {
+    const { revision } = context.governance.state;
+    return revision ? missingCharges(revision, stored, now) : [];
+  };
+
+  const known = await context.commits.load(id);
+  if (known) {
+    const after = await amend(context, known, (stored, standing, now) => {
+      // An intent without an outcome settles by probe or by hand, as any other does.
+      const knowsMore = hasOutcome(exported)
+        ? standing.executionStatus !== executionStatus
+        : standing.waitingFor === "APPROVAL";
+      if (!knowsMore || standing.erased) return {};
+      return { documents: [document(now)], charges: charges(stored, now), mustSign: true };
+    });
+    return after.status !== known.status;
+  }
+
+  const governanceVersion = context.governance.state.version;
+  const signed = await context.notary.signAll([document(context.time.now())], context.notary.keyFor(caller?.tenant));
+  const request = transaction ? canonical(transaction) : partialRequest(id, "", {});
+  const { action = "", target = "" } = transaction ?? {};
+  const who = { caller: caller?.id ?? "", tenant: caller?.tenant ?? null };
+  const what = { action, target, targetKey: targetKeyOf(target), transactionHash: sha256(request), request };
+  const { verdict } = await context.commits.admit({
+    id,
+    governanceVersion,
+    draws: [],
+    bytes: request.length,
+    recovers: true,
+    change: ({ now }, seq) => {
+      const before = blank({ seq, id, ...who, ...what, createdAt: now });
+      return changeOf(context, before, { entries: placed(signed), charges: charges(before, now) }, now);
+    },
+  });
+  if (verdict === "ADMITTED") return true;
+  await context.governance.refresh();
+  return recover(context, exported, author);
+}

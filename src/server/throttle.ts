@@ -1,0 +1,91 @@
+/** Bounds the work that a node takes on, so that overload is a quick refusal and never a lost answer. */
+import { GatewayError } from "../api/errors.js";
+import type { ExecuteRequest } from "../api/requests.js";
+import type { TransactionAnswer } from "../api/views.js";
+import type { ServerSettings } from "../config/types.js";
+import type { Caller } from "../evidence/governance-documents.js";
+import type { Gateway } from "../gateway/gateway.js";
+
+interface Bucket {
+  tokens: number;
+  at: number;
+}
+
+/** HTTP and MCP both come through here. */
+export class Throttle {
+  readonly #gateway: Gateway;
+  readonly #settings: ServerSettings;
+  readonly #onOutcome: (outcome: string, seconds: number) => void;
+  readonly #buckets = new Map<string, Bucket>();
+  #waiting = 0;
+  inFlight = 0;
+  draining = false;
+
+  constructor(gateway: Gateway, settings: ServerSettings, onOutcome: (outcome: string, seconds: number) => void) {
+    this.#gateway = gateway;
+    this.#settings = settings;
+    this.#onOutcome = onOutcome;
+  }
+
+  async execute(caller: Caller, request: ExecuteRequest): Promise<TransactionAnswer> {
+    const startedAt = performance.now();
+    let outcome = "INTERNAL_ERROR";
+    try {
+      const answer = await this.work(() => this.#gateway.execute(caller, request));
+      outcome = answer.code ?? answer.executionStatus;
+      return answer;
+    } catch (error) {
+      if (error instanceof GatewayError) {
+        outcome = error.code;
+        error.details.businessTransactionId = request.businessTransactionId;
+      }
+      throw error;
+    } finally {
+      this.#onOutcome(outcome, (performance.now() - startedAt) / 1000);
+    }
+  }
+
+  async work<Result>(run: () => Promise<Result>): Promise<Result> {
+    const { maxInFlight } = this.#settings;
+    if (this.draining) throw new GatewayError("OVERLOADED", "This node is shutting down.");
+    if (this.inFlight + this.#gateway.status.heldWrites() >= maxInFlight) {
+      throw new GatewayError("OVERLOADED", `This node already has ${maxInFlight} requests in flight.`);
+    }
+    this.inFlight++;
+    try {
+      return await run();
+    } finally {
+      this.inFlight--;
+    }
+  }
+
+  /** Waiters have a bound of their own, so that they never crowd out releases. */
+  async wait(caller: Caller, id: string, waitMs: number): Promise<TransactionAnswer> {
+    const { maxInFlight } = this.#settings;
+    if (waitMs > 0 && this.#waiting >= maxInFlight) {
+      throw new GatewayError("OVERLOADED", `This node already has ${maxInFlight} requests waiting.`);
+    }
+    this.#waiting++;
+    try {
+      return await this.#gateway.transaction(caller, id, waitMs);
+    } finally {
+      this.#waiting--;
+    }
+  }
+
+  /** A token bucket for each caller that has a rate limit. */
+  spendRequest({ name }: Caller): void {
+    const { rateLimit } = this.#settings;
+    if (!rateLimit) return;
+    const { perSecond, burst = Math.max(perSecond ?? 1, 1) } = Object.hasOwn(rateLimit.callers, name)
+      ? (rateLimit.callers[name] as { perSecond: number; burst?: number })
+      : rateLimit;
+    if (perSecond === undefined) return;
+
+    const now = performance.now();
+    const last = this.#buckets.get(name) ?? { tokens: burst, at: now };
+    const tokens = Math.min(burst, last.tokens + ((now - last.at) / 1000) * perSecond);
+    if (tokens < 1) throw new GatewayError("RATE_LIMITED", `${name} may send ${perSecond} requests a second.`);
+    this.#buckets.set(name, { tokens: tokens - 1, at: now });
+  }
+}
