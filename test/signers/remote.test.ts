@@ -4,6 +4,7 @@ import { inspect } from "node:util";
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
 import { verifySignature } from "../../src/signers/index.ts";
 import { signerSettings } from "../../src/signers/settings.ts";
+import { blocksOf } from "../receiver/examples.ts";
 import { KMS_ENVIRONMENT, startKms } from "../support/kms.ts";
 import { needs } from "../support/needs.ts";
 import { startVault, vaultProgram } from "../support/vault.ts";
@@ -78,6 +79,16 @@ describe.runIf(needs("Vault Transit", "vault", vaultProgram))("Vault Transit", (
   afterAll(() => vault.stop());
 
   signerContract(() => vault.createKey());
+
+  test("the page's policy is enough to read, sign and rotate", async () => {
+    await vault.call("transit/keys/counterfoil", { type: "ed25519" });
+    await vault.call("sys/policies/acl/counterfoil", { policy: blocksOf("keys.md", "hcl")[0] });
+    const { auth } = await vault.call("auth/token/create", { policies: ["counterfoil"], no_default_policy: true });
+    const signer = await open({ type: "vault", url: vault.url, token: auth.client_token, key: "counterfoil" });
+    const key = await signer.nextKey();
+    expect(key.handle).toBe("counterfoil:v2");
+    expect(verifySignature(key.pem, message, await signer.sign(key, message))).toBe(true);
+  });
 
   test("works on another mount", async () => {
     await vault.call("sys/mounts/team/signing", { type: "transit" });

@@ -3,7 +3,6 @@ import { generateKeyPairSync, randomUUID, sign } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
-import { setTimeout as sleep } from "node:timers/promises";
 
 const REGION = "ap-south-1";
 const ED25519 = "ECC_NIST_EDWARDS25519";
@@ -33,7 +32,8 @@ export async function startKms() {
     calls: [] as { operation: string; keyId: string; message?: Buffer }[],
     /** `down` answers 500, `silent` never answers, and `impostor` signs with a key of its own. */
     mode: "up" as "up" | "down" | "silent" | "impostor",
-    delayMs: 0,
+    /** Each answer waits for this, which is how to make it slow. */
+    beforeAnswer: (_call): unknown => undefined,
     /** Makes a key, points the alias at it, and returns its ARN. */
     createKey(alias = "alias/counterfoil", spec = ED25519) {
       const arn = `arn:aws:kms:${REGION}:111122223333:key/${randomUUID()}`;
@@ -78,7 +78,7 @@ export async function startKms() {
     const message = input.Message === undefined ? undefined : Buffer.from(input.Message, "base64");
     kms.calls.push({ operation, keyId: input.KeyId, message });
     if (kms.mode === "silent") return;
-    if (kms.delayMs) await sleep(kms.delayMs, undefined, { ref: false });
+    await kms.beforeAnswer(kms.calls.at(-1));
     const { status, body } = request.headers.authorization?.startsWith("AWS4-HMAC-SHA256 ")
       ? answer(operation, input, message)
       : failure("MissingAuthenticationTokenException", "The request is not signed.");
