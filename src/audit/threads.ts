@@ -12,8 +12,10 @@ export interface InspectedChunk extends Chunk {
 
 /** Enough that no thread waits while the main one is busy. */
 const CHUNKS_AHEAD_PER_THREAD = 4;
-/** Left alone, each heap grows to several times what it holds. The old space still fits the longest line. */
-const HEAP_LIMITS = { maxYoungGenerationSizeMb: 12, maxOldGenerationSizeMb: 768 };
+/** A line can take fifty times its size once parsed, so the rare long one is left to the main thread, one at a time. */
+const MAX_CHUNK_BYTES = 1024 * 1024;
+/** Left alone, each heap grows to several times what it holds. */
+const HEAP_LIMITS = { maxYoungGenerationSizeMb: 12, maxOldGenerationSizeMb: 256 };
 
 export async function* inspectAhead(
   chunks: AsyncIterable<Chunk>,
@@ -58,7 +60,7 @@ class Thread {
   }
 
   async inspect(bytes: Buffer): Promise<InspectedChunk["inspected"]> {
-    if (!this.#alive) return [];
+    if (!this.#alive || bytes.length > MAX_CHUNK_BYTES) return [];
     const lessons = this.#teacher.lessons.slice(this.#lessonsSent);
     this.#lessonsSent += lessons.length;
     this.#worker.postMessage({ bytes, lessons } satisfies Job);
