@@ -43,7 +43,8 @@ export interface Receiver {
 }
 
 export async function createReceiver(options: ReceiverOptions): Promise<Receiver> {
-  const { actions, lookUp, maxLifetimeMs = 300_000, leaseMs = 30_000, onError = console.error } = options;
+  const { actions, lookUp, maxLifetimeMs = 300_000, leaseMs = 30_000 } = options;
+  const onError = harmless(options.onError ?? console.error);
   checkOptions({ ...options, maxLifetimeMs, leaseMs });
   const verifier = new Verifier(keyFinder(options.keys, onError), Object.keys(actions), maxLifetimeMs);
   const store = await ReceiverStore.open(await openDatabase(options.database));
@@ -67,6 +68,17 @@ export async function createReceiver(options: ReceiverOptions): Promise<Receiver
         .then(async (payload) => answer(payload.businessTransactionId, await handlers.probe(payload)))
         .catch(refuse),
     close: () => store.close(),
+  };
+}
+
+/** A logger that throws, as an unbound `app.log.error` does, must not cost an answer. */
+function harmless(onError: (error: unknown) => void): (error: unknown) => void {
+  return (error) => {
+    try {
+      onError(error);
+    } catch (failure) {
+      console.error("The receiver's onError threw", failure, "when it was told of", error);
+    }
   };
 }
 

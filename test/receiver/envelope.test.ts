@@ -132,6 +132,17 @@ describe("keys", () => {
     expect(jwks.fetches).toBe(1);
   });
 
+  test("are fetched again after a failure, even if onError throws", async () => {
+    const printed = vi.spyOn(console, "error").mockImplementation(() => {});
+    onTestFinished(() => printed.mockRestore());
+    const jwks = Object.assign(await serveKeys(gatewayKey), { up: false });
+    const receiver = await openReceiver({ keys: { jwksUrl: jwks.url }, onError: () => expect.unreachable() });
+    expect(await gist(receiver.release(releaseOf()))).toBe("503 KEYS_UNAVAILABLE");
+    expect(printed).toHaveBeenCalledOnce();
+    jwks.up = true;
+    expect(await gist(receiver.release(releaseOf()))).toBe("200 EXECUTED");
+  });
+
   test("drop out once revoked, and are not trusted past their age while the JWKS is down", async () => {
     const jwks = await serveKeys(gatewayKey);
     const receiver = await openReceiver({ keys: { jwksUrl: jwks.url, maxAgeMs: 50 } });
