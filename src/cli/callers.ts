@@ -1,0 +1,63 @@
+import type { NewCaller } from "../gateway/governance/callers.js";
+import { onDatabase, tellOutcome } from "./database.js";
+import { readPublicKey } from "./key-files.js";
+import type { ConfigOption } from "./program.js";
+import { type JsonOption, print, printList, tell, UsageError } from "./terminal.js";
+
+interface AddOptions extends ConfigOption, Pick<NewCaller, "human" | "tenant" | "publicKey"> {
+  action?: string[];
+  role?: string[];
+}
+
+export async function add(name: string, options: AddOptions): Promise<void> {
+  const { human, tenant, action: actions = [], role: roles = [] } = options;
+  if (!human && (roles.length > 0 || options.publicKey !== undefined)) {
+    throw new UsageError("Only a person has roles or a public key: add --human.");
+  }
+  const publicKey = options.publicKey === undefined ? undefined : await readPublicKey(options.publicKey);
+  await onDatabase(options, async (gateway, author, { definition }) => {
+    const answer = await gateway.callers.add({ name, human, tenant, actions, roles, publicKey }, author);
+    print(answer.apiKey);
+    tellOutcome(answer, `Added ${name}. Its API key is not shown again.`);
+    const known = { ...definition.actions, ...gateway.rules.inForce()?.actions };
+    for (const action of actions) {
+      if (!Object.hasOwn(known, action)) tell(`Warning: there is no action named ${action}.`);
+    }
+    if (!human && actions.length === 0) tell("Warning: with no --action, it may invoke nothing.");
+  });
+}
+
+export function list(options: ConfigOption & JsonOption): Promise<void> {
+  return onDatabase(options, async (gateway) =>
+    printList(gateway.callers.list(), options, "There are no callers. Add one with: counterfoil callers add NAME", {
+      NAME: ({ name }) => name,
+      KIND: ({ human }) => (human ? "person" : "agent"),
+      TENANT: ({ tenant }) => tenant,
+      ACTIONS: ({ actions }) => actions.join(", ") || undefined,
+      ROLES: ({ roles }) => roles.join(", ") || undefined,
+      "SIGNS WITH": ({ publicKey, passkeys }) =>
+        [publicKey && "key", passkeys.length > 0 && "passkey"].filter(Boolean).join(", ") || undefined,
+    }),
+  );
+}
+
+export function rotate(name: string, options: ConfigOption): Promise<void> {
+  return onDatabase(options, async (gateway, author) => {
+    const { apiKey } = await gateway.callers.rotate(name, author);
+    print(apiKey);
+    tell(`The old API key of ${name} no longer works. The new one is not shown again.`);
+  });
+}
+
+export function revoke(name: string, options: ConfigOption): Promise<void> {
+  return onDatabase(options, async (gateway, author) =>
+    tellOutcome(await gateway.callers.revoke(name, author), `Revoked ${name}.`),
+  );
+}
+
+export async function setKey(name: string, options: ConfigOption & { publicKey: string }): Promise<void> {
+  const publicKey = await readPublicKey(options.publicKey);
+  await onDatabase(options, async (gateway, author) =>
+    tellOutcome(await gateway.callers.enrol(name, { publicKey }, author), `${name} now signs with that key.`),
+  );
+}

@@ -1,0 +1,53 @@
+/** What the commands that work on the database share. */
+import { GatewayError } from "../api/errors.js";
+import type { ChangeAnswer, ChangeView } from "../api/views.js";
+import { loadConfig } from "../config/load.js";
+import type { Config } from "../config/types.js";
+import type { Author } from "../evidence/documents.js";
+import type { Gateway } from "../gateway/gateway.js";
+import { createLogger } from "../runtime/logger.js";
+import { operatingSystemUser } from "../runtime/system.js";
+import { openGateway } from "../wiring.js";
+import type { ConfigOption } from "./program.js";
+import { counted, tell } from "./terminal.js";
+
+export async function onDatabase<Result>(
+  options: ConfigOption,
+  work: (gateway: Gateway, author: Author, config: Config) => Promise<Result>,
+): Promise<Result> {
+  const config = await loadConfig(options.config);
+  const { gateway, close } = await openGateway(config, createLogger("warn", process.stderr.fd));
+  try {
+    return await work(gateway, await authorOn(gateway), config);
+  } finally {
+    await close();
+  }
+}
+
+/** Says that a change was made, or that it was not. Waiting for admins is no failure. */
+export function tellOutcome({ outcome, waiting }: ChangeAnswer, done: string): void {
+  if (outcome === "SUPERSEDED") throw new Error("NOT in force: another change replaced this one meanwhile.");
+  tell(waiting ? stillWaiting(waiting) : done);
+}
+
+function stillWaiting({ approvalsNeeded, approvedBy, proposalHash }: ChangeView): string[] {
+  return [
+    `NOT IN FORCE YET: this change waits for ${counted(approvalsNeeded - approvedBy.length, "more admin signature")}. To sign it:`,
+    `  counterfoil changes approve ${shortHash(proposalHash)} --key PRIVATE_PEM_FILE`,
+  ];
+}
+
+export function shortHash(hash: string): string {
+  return hash.slice(0, 12);
+}
+
+async function authorOn(gateway: Gateway): Promise<Author> {
+  const apiKey = process.env.COUNTERFOIL_API_KEY?.trim();
+  try {
+    const caller = apiKey ? await gateway.authenticate(apiKey) : undefined;
+    if (caller?.human) return { name: caller.name, verified: true };
+  } catch (error) {
+    if (!(error instanceof GatewayError && error.code === "UNAUTHENTICATED")) throw error;
+  }
+  return operatingSystemUser();
+}

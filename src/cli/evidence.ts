@@ -1,0 +1,23 @@
+import { writeExport } from "../audit/export.js";
+import type { ExportLine } from "../evidence/export-line.js";
+import { onDatabase } from "./database.js";
+import type { ConfigOption } from "./program.js";
+import { stopSignal } from "./stop-signal.js";
+import { counted, print, withProgress } from "./terminal.js";
+
+export function exportTo(dir: string, options: ConfigOption): Promise<void> {
+  return onDatabase(options, async (gateway) => {
+    const source = await gateway.log.export();
+    const lines = until(stopSignal(), source.lines);
+    const { size } = await withProgress("Exported", (onProgress) => writeExport(dir, { ...source, lines }, onProgress));
+    print(`Exported ${counted(size, "document")} to ${dir}.`);
+  });
+}
+
+/** An interruption becomes an error, on which the writer removes what it has written. */
+async function* until(stop: AbortSignal, batches: AsyncIterable<ExportLine[]>): AsyncGenerator<ExportLine[]> {
+  for await (const batch of batches) {
+    stop.throwIfAborted();
+    yield batch;
+  }
+}
