@@ -1,4 +1,6 @@
 /** Exports and their offline audit. */
+import { access, constants } from "node:fs/promises";
+import { dirname } from "node:path";
 import type { ExecutionStatus, Submitter, Transaction } from "../evidence/documents.js";
 import type { Keys } from "../evidence/keys.js";
 import { type AuditOptions, examine } from "./auditor.js";
@@ -20,6 +22,7 @@ export interface ExportedTransaction {
 
 /** Bad evidence gives a report that says so. It rejects only for trouble of its own, such as an unusable key. */
 export async function audit(options: AuditOptions): Promise<AuditReport> {
+  if (options.csv !== undefined) await ensureFolderFor(options.csv);
   const scratch = new Scratch();
   try {
     const report = await reportOn(options, scratch, options.csv !== undefined);
@@ -42,6 +45,13 @@ export async function* readTransactions(dir: string, keys: Keys): AsyncGenerator
   } finally {
     scratch.close();
   }
+}
+
+/** Asked first, so that a mistyped path does not cost a whole audit. */
+async function ensureFolderFor(file: string): Promise<void> {
+  await access(dirname(file), constants.W_OK).catch((cause) => {
+    throw new Error(`Cannot write ${file}: its folder is missing or read-only.`, { cause });
+  });
 }
 
 async function reportOn(options: AuditOptions, scratch: Scratch, describes: boolean): Promise<AuditReport> {

@@ -264,6 +264,7 @@ describe("what an audit gives", () => {
     const csv = join(temporaryFolder(), "refunds.csv");
     await eventful().audit({ csv, keys: {} });
     expect(existsSync(csv)).toBe(false);
+    await expect(eventful().audit({ csv: join(csv, "x.csv") })).rejects.toThrow("its folder is missing");
     await eventful().audit({ csv });
     const [header, paid, , overturned, gone] = readFileSync(csv, "utf8").split("\n");
     expect(header).toContain('"target","amount","currency","executionStatus"');
