@@ -121,6 +121,8 @@ export class Gateway {
   readonly callers = {
     list: (): Caller[] => [...this.#context.governance.state.callers.values()],
     find: (name: string): Caller | undefined => this.#context.governance.state.callers.get(name),
+    /** It tells a caller from an earlier one of the same name. */
+    keyHash: (name: string): string | undefined => this.#context.governance.state.apiKeyHashes.get(name),
     add: this.#with(addCaller),
     rotate: this.#with(rotateCaller),
     enrol: this.#with(enrolCaller),

@@ -28,10 +28,7 @@ export class EvidenceLog {
 
   constructor(context: Context) {
     this.#context = context;
-    this.advance = shared(context.clock, async () => {
-      while (await this.#appendBacklog());
-      return this.#checkpoint();
-    });
+    this.advance = shared(context.clock, () => this.#advance());
   }
 
   /** The freshest checkpoint that can be had: while the signer is down, the last one that it signed. */
@@ -106,16 +103,18 @@ export class EvidenceLog {
     }
   }
 
-  async #checkpoint(): Promise<StoredCheckpoint> {
+  async #advance(): Promise<StoredCheckpoint> {
     const context = this.#context;
     const { store, governance, notary, origin } = context;
+    const key = notary.keyFor();
+    while (await this.#appendBacklog());
     const { size, checkpoint } = await store.log.head();
     if (checkpoint && checkpoint.size >= size) return checkpoint;
 
-    // The tree may hold a rotation that this node has not heard of yet.
+    // A tree is signed by the latest key in it, which is this one only if no rotation came in between.
     const [[root]] = await Promise.all([this.rootsOf([[0, size]]), governance.refresh()]);
+    if (notary.keyFor().keyId !== key.keyId) return this.#advance();
     const text = checkpointText({ origin, size, root: root as Buffer });
-    const key = notary.keyFor();
     const note = signedNote(text, origin, key.pem, await notary.signBytes(Buffer.from(text), key));
     const webhooks = messagesFor(context, "checkpoint.signed", { size, checkpoint: note }, context.time.now());
     await store.log.saveCheckpoint({ size, note }, webhooks);
