@@ -9,9 +9,9 @@ import { EvidenceError, isObject } from "../evidence/format.js";
 import type { Receipt } from "../evidence/receipt.js";
 import type { Intent, TrustRecord } from "../evidence/seal.js";
 import { approvalStatement, type Statement, signVerdict } from "../evidence/verdict.js";
-import { type Call, type ClientOptions, Connection, isPassing, within } from "./connection.js";
+import { type Call, type ClientOptions, Connection, isPassing } from "./connection.js";
 import { segment, withQuery } from "./encode.js";
-import { CounterfoilError, invalid } from "./errors.js";
+import { CounterfoilError, invalid, within } from "./errors.js";
 import { isOutcomeOf, isSettled, type Outcome } from "./outcome.js";
 
 /** `parameters` and `signals` take any plain data, so that values typed by an interface fit. */

@@ -4,7 +4,15 @@ import { Agent, type Dispatcher } from "undici";
 import type { ErrorBody } from "../api/views.js";
 import { isObject } from "../evidence/format.js";
 import { encodeBody } from "./encode.js";
-import { type CounterfoilError, errorClassFor, invalid, NetworkError, OutcomeUnknownError } from "./errors.js";
+import {
+  type CounterfoilError,
+  errorClassFor,
+  invalid,
+  leavesDoubt,
+  NetworkError,
+  OutcomeUnknownError,
+  within,
+} from "./errors.js";
 import { type Broken, exchange, type Reply } from "./exchange.js";
 
 export interface ClientOptions {
@@ -126,7 +134,7 @@ export class Connection {
       ...body,
       status,
     });
-    return { error, mayHaveActed: body.code === "INTERNAL_ERROR" || body.code === "STORE_UNAVAILABLE", retryAfterMs };
+    return { error, mayHaveActed: leavesDoubt(body.code), retryAfterMs };
   }
 
   #unreachable(why: string | undefined, cause?: Error): NetworkError {
@@ -142,11 +150,6 @@ export class Connection {
 /** A pause lasts until a person ends it, so it is told at once. */
 export function isPassing({ code, status = 0 }: CounterfoilError): boolean {
   return code === "GATEWAY_UNREACHABLE" || status === 429 || (status >= 500 && code !== "PAUSED");
-}
-
-export function within(option: string, value: number, least: number, most: number): number {
-  if (typeof value === "number" && value >= least && value <= most) return value;
-  throw invalid(`${option} must be a number from ${least} to ${most}.`);
 }
 
 function endpointOf(endpoint: string | undefined): URL {

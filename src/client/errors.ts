@@ -73,3 +73,13 @@ export function errorClassFor(status: number): typeof CounterfoilError {
 export function invalid(message: string): ValidationError {
   return new ValidationError(message, { code: "INVALID_REQUEST", nextStep: "Nothing was sent. Correct it." });
 }
+
+export function within(option: string, value: unknown, least: number, most: number): number {
+  if (typeof value === "number" && value >= least && value <= most) return value;
+  throw invalid(`${option} must be a number from ${least} to ${most}.`);
+}
+
+/** The gateway's other errors prove that the request released nothing. */
+export function leavesDoubt(code: ErrorCode): boolean {
+  return code === "INTERNAL_ERROR" || code === "STORE_UNAVAILABLE";
+}

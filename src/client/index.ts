@@ -38,3 +38,5 @@ export {
   ValidationError,
 } from "./errors.js";
 export { type ExecutionStatus, isSettled, type Outcome } from "./outcome.js";
+export { type AgentTool, agentTools, toolTransactionId } from "./tools/agent.js";
+export type { ToolResult } from "./tools/calls.js";
