@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, describe, onTestFinished } from "vitest";
 import { stringify } from "yaml";
+import { audit, writeExport } from "../../src/audit/index.js";
 import { loadConfig } from "../../src/config/load.js";
 import { approvalStatement, signVerdict } from "../../src/evidence/verdict.js";
 import { startNode } from "../../src/wiring.js";
@@ -30,9 +31,9 @@ export function refund({ amount = 78_000, ...rest } = {}) {
   return { businessTransactionId: id, action: "shop:refund", target: `order-${id}`, parameters, ...rest };
 }
 
-/** Declares a suite on each store. `newDatabase()` gives the `database` option of `startDeployment`. */
+/** Declares a suite on each store. `suite` gets `newDatabase()`, for the option `database`, and the store's name. */
 export function onBothStores(title, suite) {
-  describe(`${title}, on SQLite`, () => suite(async () => "data/counterfoil.db"));
+  describe(`${title}, on SQLite`, () => suite(async () => "data/counterfoil.db", "SQLite"));
   onPostgres(title, suite);
 }
 
@@ -43,7 +44,7 @@ export function onPostgres(title, suite) {
     suite(async () => {
       cluster ??= startPostgres();
       return (await cluster).createDatabase();
-    });
+    }, "PostgreSQL");
   });
 }
 
@@ -67,6 +68,8 @@ export async function startDeployment(options = {}) {
   const logs = [];
   const log = (severity) => (fields, event) => logs.push({ severity, event, ...fields });
   const logger = { debug() {}, info: log("info"), warn: log("warn"), error: log("error"), fatal: log("critical") };
+
+  const otherNodes = [];
 
   const deployment = {
     dir,
@@ -122,15 +125,22 @@ export async function startDeployment(options = {}) {
       await deployment.stop();
       await deployment.start(changes);
     },
+    /** A further node on the same database, with a `stateDir` of its own. A caller reaches it with `executeAt`. */
+    async addNode() {
+      const config = { ...(await deployment.configure()), stateDir: join(dir, `state-${otherNodes.length + 2}`) };
+      otherNodes.push(await startNode(config, logger));
+      return otherNodes.at(-1);
+    },
     /** Puts changed actions and policies in force, as `counterfoil apply` does. */
     async apply(changes) {
       return deployment.gateway.rules.apply((await deployment.configure(changes)).definition, tester);
     },
 
     /** Resolves to `{ status, body, headers }`. A `body` that is text is sent as it is. */
-    async http(method, path, { apiKey, body, headers } = {}) {
-      const response = await fetch(`${deployment.url}${path}`, {
+    async http(method, path, { apiKey, body, headers, signal, node = deployment.node } = {}) {
+      const response = await fetch(`${node.url}${path}`, {
         method,
+        signal,
         headers: {
           ...(apiKey && { authorization: `Bearer ${apiKey}` }),
           ...(body !== undefined && { "content-type": "application/json" }),
@@ -163,6 +173,7 @@ export async function startDeployment(options = {}) {
         get: (path) => deployment.http("GET", path, { apiKey }),
         post: (path, body) => deployment.http("POST", path, { apiKey, body }),
         execute: (request) => caller.post("/execute", request),
+        executeAt: (node, body) => deployment.http("POST", "/execute", { apiKey, body, node }),
         read: async (id) => (await caller.get(`/transactions/${id}`)).body,
         approve: verdict("approve"),
         reject: verdict("reject"),
@@ -171,11 +182,22 @@ export async function startDeployment(options = {}) {
     },
 
     publicKeys: () => Object.fromEntries(deployment.gateway.keys.list().map(({ keyId, pem }) => [keyId, pem])),
+
+    /** Exports the whole history, and returns the folder. */
+    async export() {
+      const folder = mkdtempSync(join(dir, "export-"));
+      await writeExport(folder, await deployment.gateway.log.export());
+      return folder;
+    },
+    /** The report of an offline audit, by someone who holds only the first key. */
+    async audit(more = {}) {
+      return audit({ dir: await deployment.export(), keys: { default: deployment.publicKeys().default }, ...more });
+    },
   };
 
   onTestFinished(async () => {
     await target.close();
-    await deployment.stop();
+    await Promise.all([deployment.stop(), ...otherNodes.map((node) => node.close())]);
     rmSync(dir, { recursive: true, force: true });
   });
   await deployment.start();
