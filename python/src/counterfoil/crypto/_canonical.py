@@ -15,6 +15,7 @@ from ._format import (
     UNSAFE_NUMBER,
     EvidenceError,
     ensure,
+    quoted,
 )
 
 # Written out, a number such as 1e15 is four times as long.
@@ -26,10 +27,13 @@ _encode_scalar = json.JSONEncoder(ensure_ascii=False).encode
 def canonical(value: object) -> bytes:
     """Raises `EvidenceError` on what has no canonical form, or would be rounded on the way to it."""
     output = bytearray()
+    path: list[str | int] = []
     try:
-        _write(value, output, 1)
-    except UnicodeEncodeError:
-        raise EvidenceError(LONE_SURROGATE) from None
+        _write(value, output, path)
+    except (EvidenceError, UnicodeEncodeError) as error:
+        reason = error if isinstance(error, EvidenceError) else LONE_SURROGATE
+        place = f"at {quoted('.'.join(map(str, path)))}, " if path else ""
+        raise EvidenceError(f"{place}{reason}") from None
     return bytes(output)
 
 
@@ -37,7 +41,8 @@ def hash_of(value: object) -> str:
     return sha256(canonical(value)).hexdigest()
 
 
-def _write(value: object, output: bytearray, level: int) -> None:
+def _write(value: object, output: bytearray, path: list[str | int]) -> None:
+    """When it raises, `path` is left at the value at fault."""
     if value is None or isinstance(value, str | bool):
         output += _encode_scalar(value).encode()
     elif isinstance(value, int):
@@ -45,20 +50,24 @@ def _write(value: object, output: bytearray, level: int) -> None:
         output += b"%d" % value
     elif isinstance(value, float):
         output += _ecmascript_number(float(value)).encode()
-    elif level > MAX_NESTING:
+    elif len(path) >= MAX_NESTING:
         raise EvidenceError(TOO_DEEP)
     elif isinstance(value, list | tuple):
         output += b"["
         for position, item in enumerate(value):
             output += b"," if position else b""
-            _write(item, output, level + 1)
+            path.append(position)
+            _write(item, output, path)
+            path.pop()
         output += b"]"
     elif isinstance(value, Mapping):
         output += b"{"
         for position, name in enumerate(sorted(value, key=_utf16_code_units)):
             output += b"," if position else b""
             output += _encode_scalar(name).encode() + b":"
-            _write(value[name], output, level + 1)
+            path.append(name)
+            _write(value[name], output, path)
+            path.pop()
         output += b"}"
     else:
         raise EvidenceError(f"it holds a value of type {type(value).__name__}, which JSON does not have")

@@ -59,4 +59,5 @@ def quoted(value: object) -> str:
     """Someone else's text, made short and safe to print."""
     if not isinstance(value, str):
         return f"a value of type {type(value).__name__}"
-    return repr(value if len(value) <= _MAX_QUOTED_CHARACTERS else f"{value[:_MAX_QUOTED_CHARACTERS]}…")
+    short = value if len(value) <= _MAX_QUOTED_CHARACTERS else f"{value[:_MAX_QUOTED_CHARACTERS]}…"
+    return '"' + "".join(each if each.isprintable() else f"\\u{{{ord(each):x}}}" for each in short) + '"'
