@@ -1,4 +1,5 @@
 import type { NewCaller } from "../gateway/governance/callers.js";
+import { enrolmentLink } from "../server/console/enrolment.js";
 import { onDatabase, tellOutcome } from "./database.js";
 import { readPublicKey } from "./key-files.js";
 import type { ConfigOption } from "./program.js";
@@ -60,4 +61,11 @@ export async function setKey(name: string, options: ConfigOption & { publicKey: 
   await onDatabase(options, async (gateway, author) =>
     tellOutcome(await gateway.callers.enrol(name, { publicKey }, author), `${name} now signs with that key.`),
   );
+}
+
+export function enrol(name: string, options: ConfigOption): Promise<void> {
+  return onDatabase(options, async (gateway) => {
+    print(await enrolmentLink(gateway, name));
+    tell(`Give this link to ${name} alone: whoever opens it can sign as them. It works once, and not for long.`);
+  });
 }

@@ -5,17 +5,20 @@ import { loadConfig } from "../config/load.js";
 import type { Config } from "../config/types.js";
 import type { Author } from "../evidence/documents.js";
 import type { Gateway } from "../gateway/gateway.js";
+import type { Logger } from "../gateway/ports/runtime.js";
 import { createLogger } from "../runtime/logger.js";
 import { operatingSystemUser } from "../runtime/system.js";
 import { openGateway } from "../wiring.js";
-import type { ConfigOption } from "./program.js";
+import { type ConfigOption, configFile } from "./program.js";
 import { counted, tell } from "./terminal.js";
+
+export const SILENT: Logger = { debug() {}, info() {}, warn() {}, error() {}, fatal() {} };
 
 export async function onDatabase<Result>(
   options: ConfigOption,
   work: (gateway: Gateway, author: Author, config: Config) => Promise<Result>,
 ): Promise<Result> {
-  const config = await loadConfig(options.config);
+  const config = await loadConfig(configFile(options));
   const { gateway, close } = await openGateway(config, createLogger("warn", process.stderr.fd));
   try {
     return await work(gateway, await authorOn(gateway), config);

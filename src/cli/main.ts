@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { CommanderError } from "commander";
 import { createProgram } from "./program.js";
-import { EXIT_FAILED, EXIT_USAGE, tell, UsageError } from "./terminal.js";
+import { EXIT_FAILED, EXIT_USAGE, explain, tell, UsageError } from "./terminal.js";
 
 for (const stream of [process.stdout, process.stderr]) {
   stream.on("error", (error: NodeJS.ErrnoException) => {
@@ -18,7 +18,7 @@ try {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? 0 : EXIT_USAGE;
   } else {
-    tell((error instanceof Error ? error.message : String(error)).split("\n"));
+    tell(explain(error));
     process.exitCode = error instanceof UsageError ? EXIT_USAGE : EXIT_FAILED;
   }
 }

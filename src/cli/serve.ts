@@ -1,4 +1,4 @@
-import type { ConfigOption } from "./program.js";
+import { type ConfigOption, configFile } from "./program.js";
 import { aborted, stopSignal } from "./stop-signal.js";
 
 const LISTEN_FAULTS: Record<string, string> = {
@@ -15,7 +15,7 @@ export async function serve(options: ConfigOption): Promise<void> {
     import("../runtime/logger.js"),
     import("../wiring.js"),
   ]);
-  const config = await loadConfig(options.config);
+  const config = await loadConfig(configFile(options));
   if (stop.aborted) return;
 
   const logger = createLogger(config.logLevel, 1);
@@ -23,7 +23,7 @@ export async function serve(options: ConfigOption): Promise<void> {
     const fault = error.syscall === "listen" && LISTEN_FAULTS[error.code ?? ""];
     if (!fault) throw error;
     const { host, port } = config.listen;
-    throw new Error(`Cannot listen on ${host}:${port}: ${fault}. Change \`listen\` in ${options.config}.`);
+    throw new Error(`Cannot listen on ${host}:${port}: ${fault}. Change \`listen\` in ${configFile(options)}.`);
   });
   await aborted(stop);
   logger.info({}, "server_draining");

@@ -1,4 +1,6 @@
 /** All output goes through here, so nobody's text can move the cursor, hide itself or pose as another line. */
+import { GatewayError, messageOf } from "../api/errors.js";
+import { CounterfoilError } from "../client/errors.js";
 import { printable } from "../evidence/format.js";
 
 export const EXIT_FAILED = 1;
@@ -37,13 +39,24 @@ export function tell(...lines: Lines[]): void {
   process.stderr.write(joined(lines));
 }
 
-/** Parses back to the same value: what a terminal would act on is written with JSON's own escapes. */
+/** An error as lines. Whoever runs a command may see the cause that a remote caller is spared. */
+export function explain(error: unknown): string[] {
+  const cause = error instanceof GatewayError && error.cause ? ` The cause: ${messageOf(error.cause)}` : "";
+  const code = error instanceof CounterfoilError ? ` (${error.code})` : "";
+  return `${messageOf(error)}${cause}${code}`.split("\n");
+}
+
 export function printJson(value: unknown): void {
+  print(jsonLines(value));
+}
+
+/** Parses back to the same value: what a terminal would act on is written with JSON's own escapes. */
+export function jsonLines(value: unknown, indent = 2): string[] {
   const escaped = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  const text = JSON.stringify(value, null, 2).replace(/[^\n -~]/gu, (character) =>
+  const text = JSON.stringify(value, null, indent).replace(/[^\n -~]/gu, (character) =>
     visible(character) === character ? character : character.split("").map(escaped).join(""),
   );
-  process.stdout.write(`${text}\n`);
+  return text.split("\n");
 }
 
 /** Rows as aligned lines. */
