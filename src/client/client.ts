@@ -43,7 +43,7 @@ export interface Readiness {
 
 /** Under the idle time-out of common proxies. */
 const LONGEST_HOLD_MS = 25_000;
-const LEAST_POLL_MS = 250;
+const LEAST_POLL_MS = 500;
 const SEND_AGAIN = "Send the same request again with the same businessTransactionId, and never under a new one.";
 const READ_AGAIN = "Read it again to see where it stands.";
 
@@ -78,11 +78,11 @@ export class CounterfoilClient {
     while (!isSettled(latest) && leftMs() > 0) {
       const nextPollAt = performance.now() + Math.min(LEAST_POLL_MS, leftMs());
       try {
-        latest = await this.#read(id, Math.min(leftMs(), LONGEST_HOLD_MS), signal);
+        latest = await this.#read(id, Math.min(Math.max(leftMs(), 1), LONGEST_HOLD_MS), signal);
       } catch (error) {
         if (!(error instanceof CounterfoilError && isPassing(error))) throw error;
       }
-      // A node that is shutting down holds nothing.
+      // A node that is down, or shutting down, holds nothing.
       if (!isSettled(latest)) await sleep(Math.max(nextPollAt - performance.now(), 0));
     }
     return latest;

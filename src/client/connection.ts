@@ -38,7 +38,7 @@ export interface Call {
   ifLost?: { nextStep: string; businessTransactionId?: string };
   /** Whether this is the value that was asked for. Default: any JSON object with a status of 200. */
   accepts?: (body: unknown, reply: Reply) => boolean;
-  /** How long the gateway was asked to hold its answer. */
+  /** How long the gateway was asked to hold its answer. Such a call is one turn of a loop, and is not retried. */
   heldMs?: number;
   signal?: AbortSignal;
 }
@@ -50,6 +50,7 @@ interface Setback {
 }
 
 const LONGEST_PAUSE_MS = 5_000;
+const HELD_GRACE_MS = 5_000;
 const LONGEST_TIMEOUT_MS = 86_400_000;
 
 export class Connection {
@@ -85,18 +86,20 @@ export class Connection {
       headersTimeout: 0,
       bodyTimeout: 0,
     };
+    const retries = heldMs > 0 ? 0 : this.#retries;
+    const timeoutMs = heldMs > 0 ? heldMs + HELD_GRACE_MS : this.#timeoutMs;
     signal?.throwIfAborted();
 
     let mayHaveActed = false;
     for (let attempt = 0; ; attempt++) {
-      const result = await exchange(this.#dispatcher, request, this.#timeoutMs + heldMs, signal);
+      const result = await exchange(this.#dispatcher, request, timeoutMs, signal);
       const body = "error" in result ? undefined : bodyOf(result);
       if (!("error" in result) && accepts(body, result)) return body as Value;
 
       const setback = "error" in result ? this.#broken(result) : this.#turnedAway(result, body);
       const { error } = setback;
       mayHaveActed ||= setback.mayHaveActed;
-      if (attempt < this.#retries && isPassing(error) && (await this.#pause(attempt, setback, signal))) continue;
+      if (attempt < retries && isPassing(error) && (await this.#pause(attempt, setback, signal))) continue;
       // A later refusal speaks only for its own attempt, unless the id belongs to other content for ever.
       if (ifLost && mayHaveActed && error.code !== "TRANSACTION_ID_REUSED") {
         const message = `The outcome is not known: the request may have taken effect. ${ifLost.nextStep}`;
