@@ -65,5 +65,5 @@ export function published<K extends Kind>(parts: Draft<K> | undefined): Signed<K
     const { value, keyId, algorithm } = signature;
     return { payload: content, signature: value, keyId, algorithm } as Signed<K>;
   }
-  return { ...content, [hashMemberOf(kind)]: hash, signature } as unknown as Signed<K>;
+  return Object.assign({}, content, { [hashMemberOf(kind)]: hash, signature }) as unknown as Signed<K>;
 }

@@ -4,6 +4,8 @@ import type { TransactionAnswer } from "../api/views.js";
 import type { ExecutionStatus } from "../evidence/documents.js";
 import type { Standing } from "../evidence/lifecycle.js";
 import { published } from "../evidence/seal.js";
+import { approversOf } from "./approval-standing.js";
+import type { Context } from "./context.js";
 import { entriesOf, entryOf, providerReferenceOf, standingOf } from "./documents.js";
 import type { StoredTransaction } from "./ports/store.js";
 
@@ -14,8 +16,8 @@ const WAITING: Record<"APPROVAL" | "TARGET", string> = {
   TARGET: "The target has it and has not finished. Do not send it under a new id; read it later.",
 };
 
-export function answerOf(stored: StoredTransaction, now: number): TransactionAnswer {
-  const standing = standingOf(stored, now);
+export function answerOf(context: Context, stored: StoredTransaction): TransactionAnswer {
+  const standing = standingOf(stored, context.time.now());
   const refusal = entryOf(stored, "refusal");
   const findings = entriesOf(stored, "finding").flatMap((finding) => published(finding) ?? []);
   const request = standing.waitingFor === "APPROVAL" ? entryOf(stored, "approval-request")?.content : undefined;
@@ -27,7 +29,11 @@ export function answerOf(stored: StoredTransaction, now: number): TransactionAns
     providerReference: providerReferenceOf(stored),
     ...explanationOf(standing, stored),
     duplicateOf: refusal?.content.duplicateOf,
-    approval: request && { ...request.approvers, approvedBy: approversOf(stored), expiresAt: request.expiresAt },
+    approval: request && {
+      ...request.approvers,
+      approvedBy: approversOf(context, stored),
+      expiresAt: request.expiresAt,
+    },
     contradicted: standing.contradiction ? true : undefined,
     erased: standing.erased ? true : undefined,
     trustRecord: published(entryOf(stored, "trust-record")),
@@ -51,11 +57,6 @@ export function unstoredAnswer(id: string, status: ExecutionStatus, providerRefe
     stored: false,
     ...(explanations[status] ?? explained("EXECUTION_RECORD_INCOMPLETE", "The target's answer is not stored yet.")),
   };
-}
-
-export function approversOf(stored: StoredTransaction): string[] {
-  const statements = entriesOf(stored, "approval").map(({ content }) => content.statement);
-  return [...new Set(statements.filter(({ verdict }) => verdict === "APPROVE").map(({ approver }) => approver))];
 }
 
 /** The latest word on why the transaction stands as it does. */

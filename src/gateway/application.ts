@@ -40,11 +40,13 @@ export function applicationOf(callerName: string, sent: ExecuteRequest): Applica
 /** Commit one. With a `connector`, the documents are a release: it reserves its limits and gets a deadline. */
 export async function claim(
   context: Context,
-  { id, transaction, request, transactionHash, waiting }: Application,
-  { caller, action, targetKey, guard, demand, governanceVersion }: Judgement,
+  application: Application,
+  { decision, action, targetKey, guard, demand, governanceVersion }: Judgement,
   documents: TransactionDocument[],
   connector?: Connector,
 ): Promise<Admission> {
+  const { id, request, waiting } = application;
+  const connectorName = action.definition.connector;
   const refused = documents[0]?.kind === "refusal";
   const expiresAt = waiting && entryOf(waiting, "approval-request")?.content.expiresAt;
   let written = false;
@@ -56,17 +58,15 @@ export async function claim(
     guard: refused ? undefined : guard,
     draws: refused ? [] : demand.draws,
     bytes: request.length,
+    mayGoOn: () => !context.restoreGuard.fault && (!connector || !!context.breakers.get(connectorName)?.lets()),
     change: (facts, seq) => {
       written = true;
-      const who = { caller: caller.name, tenant: caller.tenant ?? null };
-      const what = { action: action.name, target: transaction.target, targetKey, transactionHash, request };
-      const before = waiting ?? blank({ seq, id, ...who, ...what, createdAt: facts.now });
-      const release = connector && {
-        connector: action.definition.connector,
-        deadlineAt: facts.now + connector.timeoutMs,
-        charges: chargesFor(demand.draws, facts),
-      };
-      return changeOf(context, before, { entries: placed(documents, waiting), ...release }, facts.now);
+      const before = waiting ?? blank(seq, facts.now, decision.caller, application, targetKey);
+      const entries = placed(documents, waiting);
+      if (!connector) return changeOf(context, before, { entries }, facts.now);
+      const deadlineAt = facts.now + connector.timeoutMs;
+      const charges = chargesFor(demand.draws, facts);
+      return changeOf(context, before, { entries, connector: connectorName, deadlineAt, charges }, facts.now);
     },
   };
 
@@ -77,9 +77,13 @@ export async function claim(
     if (written && intent) {
       context.background.hold(() => disown(context, id, intent.hash), { businessTransactionId: id, sent: false });
     }
-    const message = "The gateway could not store its intent. Nothing was executed.";
-    throw new GatewayError("EXECUTION_INTENT_UNAVAILABLE", message, { cause });
+    throw intentUnavailable(cause);
   }
+}
+
+export function intentUnavailable(cause: unknown): GatewayError {
+  const message = "The gateway cannot use its database just now. Nothing was executed by this request.";
+  return new GatewayError("EXECUTION_INTENT_UNAVAILABLE", message, { cause });
 }
 
 /** Commit one reported an error, so nothing was sent. If it landed all the same, only this process can say so. */

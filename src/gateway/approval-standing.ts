@@ -39,6 +39,10 @@ export function standingApprovals(context: Context, stored: StoredTransaction): 
   return [...byApprover.values()];
 }
 
+export function approversOf(context: Context, stored: StoredTransaction): string[] {
+  return standingApprovals(context, stored).map(({ statement }) => statement.approver);
+}
+
 /** Turns a fresh judgement of an approved request into an allowance, if it is what the approvers were shown. */
 export function spendApprovals(context: Context, judgement: Judgement, waiting?: StoredTransaction): Judgement {
   if (!waiting) return judgement;

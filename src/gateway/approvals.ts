@@ -12,7 +12,7 @@ import { loadFor, scopeOf } from "./access.js";
 import { amend, heading } from "./amend.js";
 import { answerOf } from "./answers.js";
 import { applicationOf } from "./application.js";
-import { approverFault, NotApproved, standingApprovals } from "./approval-standing.js";
+import { approverFault, approversOf, NotApproved } from "./approval-standing.js";
 import type { Context } from "./context.js";
 import { claimedSignals, entryOf, standingOf } from "./documents.js";
 import { act } from "./execute.js";
@@ -75,7 +75,7 @@ export async function giveVerdict(
     return { documents: [approval, ending(current, "APPROVAL_REJECTED", reason, now)] };
   });
   context.logger.info({ businessTransactionId: id, caller: person.name, verdict }, "approval_given");
-  return (await context.background.track(advanceWait(context, stored))) ?? answerOf(stored, context.time.now());
+  return (await context.background.track(advanceWait(context, stored))) ?? answerOf(context, stored);
 }
 
 export async function withdraw(context: Context, caller: Caller, id: string): Promise<TransactionAnswer> {
@@ -87,7 +87,7 @@ export async function withdraw(context: Context, caller: Caller, id: string): Pr
     waitingRequest(current, standing);
     return { documents: [ending(current, "APPROVAL_WITHDRAWN", "The submitter withdrew it.", now)] };
   });
-  return answerOf(stored, context.time.now());
+  return answerOf(context, stored);
 }
 
 /** Releases a request that has its approvals, or ends a wait that is over. Undefined while it goes on. */
@@ -99,12 +99,12 @@ export async function advanceWait(context: Context, stored: StoredTransaction): 
     const ended = await amend(context, stored, (current, { waitingFor }, now) =>
       waitingFor === "APPROVAL" ? { documents: [ending(current, code, reason, now)] } : {},
     );
-    return answerOf(ended, context.time.now());
+    return answerOf(context, ended);
   };
 
   if (context.time.now() >= Date.parse(expiresAt))
     return end("APPROVAL_EXPIRED", `It was not released by ${expiresAt}.`);
-  if (standingApprovals(context, stored).length < approvers.count) return undefined;
+  if (approversOf(context, stored).length < approvers.count) return undefined;
 
   const request = { ...transaction, signals: claimedSignals(decision), repeatOf: decision.repeatOf };
   try {
@@ -137,7 +137,7 @@ function signerFault(
   stored: StoredTransaction,
   verdict: Verdict,
 ): string | undefined {
-  const hasApproved = standingApprovals(context, stored).some(({ statement }) => statement.approver === person.name);
+  const hasApproved = approversOf(context, stored).includes(person.name);
   if (hasApproved && verdict === "APPROVE") return "You have already approved it.";
   return approverFault(person, requestOf(stored));
 }
@@ -158,7 +158,7 @@ function viewOf(context: Context, reader: Caller, stored: StoredTransaction): Ap
     request: published(entryOf(stored, "approval-request")) as Signed<"approval-request">,
     description: action?.definition.description,
     rule: rule && { id: rule.id, when: rule.when, reason: rule.reason },
-    approvedBy: standingApprovals(context, stored).map(({ statement }) => statement.approver),
+    approvedBy: approversOf(context, stored),
     cannotSign: signerFault(context, reader, stored, "APPROVE"),
   };
 }

@@ -46,7 +46,7 @@ export function signRelease(
     createdAt: iso(now),
   });
   const attachment = { decision, destination } satisfies IntentAttachment as unknown as JsonObject;
-  return notary.signAll([authorization, { ...intent, attachment }], notary.keyFor(caller.tenant));
+  return notary.signAll([authorization, Object.assign(intent, { attachment })], notary.keyFor(caller.tenant));
 }
 
 export function approvalRequest(

@@ -29,11 +29,15 @@ export class Breaker {
     return this.unknownsInARow >= OPEN_AFTER_UNKNOWNS;
   }
 
-  /** Whether a request may go on. While the breaker is open, the odd one does, as a trial. */
+  /** While the breaker is open, only the odd request may go, as a trial. */
+  get refuses(): boolean {
+    return this.open && this.#clock.monotonic() < this.#nextTrialAt;
+  }
+
+  /** For a request that will be sent if this says yes: it spends the trial, if one is due. */
   lets(): boolean {
-    if (!this.open) return true;
-    if (this.#clock.monotonic() < this.#nextTrialAt) return false;
-    this.#planTrial(Math.min(this.#trialGapMs * 2, RAREST_TRIAL_MS));
+    if (this.refuses) return false;
+    if (this.open) this.#planTrial(Math.min(this.#trialGapMs * 2, RAREST_TRIAL_MS));
     return true;
   }
 

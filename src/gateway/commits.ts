@@ -13,13 +13,15 @@ export interface Change {
 
 export interface Applicant extends Candidate {
   bytes: number;
-  /** It puts back what a restore lost, so the pause that the restore caused does not stop it. */
-  recovers?: boolean;
+  /** Asked under the locks, once the facts allow it. If it says no, the request is judged again. */
+  mayGoOn?(): boolean;
   /** Called under the locks, once nothing stands in the way. Without it, nothing is written. */
   change?(facts: LockedFacts, seq: number): Change;
 }
 
 export type Admission = Obstacle | { verdict: "ADMITTED"; stored: StoredTransaction } | { verdict: "CLEAR" };
+
+const OUTDATED: Obstacle = { verdict: "OUTDATED" };
 
 interface Save {
   write: Write;
@@ -88,9 +90,7 @@ export class Commits {
     await store.transactions.admit(applicants.map(claimOf), (facts) => {
       restoreGuard.compareSizes(knownLogSize, facts.logSize);
       for (const [index, applicant] of applicants.entries()) {
-        // Judged again, a request meets the pause that a restored backup causes.
-        const rewound = applicant.change && !applicant.recovers && restoreGuard.fault !== undefined;
-        const obstacle: Obstacle | undefined = rewound ? { verdict: "OUTDATED" } : obstacleTo(applicant, facts);
+        const obstacle = obstacleTo(applicant, facts) ?? (applicant.mayGoOn?.() === false ? OUTDATED : undefined);
         const change = obstacle ? undefined : applicant.change?.(facts, facts.seqs[index] as number);
         admissions.push(obstacle ?? (change ? { verdict: "ADMITTED", stored: change.stored } : { verdict: "CLEAR" }));
         if (!change) continue;

@@ -21,6 +21,10 @@ export class DatabaseTime {
   }
 }
 
+let last = { time: Number.NaN, text: "" };
+
+/** A request asks for the same millisecond many times, and formatting one is slow. */
 export function iso(time: number): string {
-  return new Date(time).toISOString();
+  if (time !== last.time) last = { time, text: new Date(time).toISOString() };
+  return last.text;
 }

@@ -15,21 +15,27 @@ import { type Judgement, judge } from "./judge.js";
 import { recordOutcome } from "./outcomes.js";
 import type { Connector, ReleaseOutcome } from "./ports/connector.js";
 import type { StoredTransaction } from "./ports/store.js";
-import { answerRetry } from "./retries.js";
+import { answerRetry, loadRetried } from "./retries.js";
 
 /** Each new judgement follows a change of governance, and those are rare. */
 const MAX_JUDGEMENTS = 8;
+const NO_RETRY_CAN_BE_READ = ["EXECUTION_INTENT_UNAVAILABLE", "UNAUTHENTICATED"];
 
 export async function execute(context: Context, caller: Caller, request: ExecuteRequest): Promise<TransactionAnswer> {
   const application = applicationOf(caller.name, request);
+  const { version } = context.governance.state;
   try {
     const answer = await context.background.track(act(context, application));
     if (answer) return answer;
   } catch (error) {
+    if (!(error instanceof GatewayError) || NO_RETRY_CAN_BE_READ.includes(error.code)) throw error;
     // A retry gets its transaction's answer, whatever has changed or broken since the first attempt.
-    const mayBeRetry =
-      error instanceof GatewayError && !["EXECUTION_INTENT_UNAVAILABLE", "UNAUTHENTICATED"].includes(error.code);
-    if (!mayBeRetry || !(await context.commits.load(application.id).catch(() => undefined))) throw error;
+    if (!(await loadRetried(context, application.id))) {
+      // Nor is a request turned away by a pause or a schema that was changed a moment ago, on another node.
+      await context.governance.refresh().catch(() => undefined);
+      if (context.governance.state.version === version) throw error;
+      return execute(context, caller, request);
+    }
   }
   return answerRetry(context, caller, application);
 }
@@ -63,7 +69,7 @@ export async function act(context: Context, application: Application): Promise<T
       continue;
     }
     const { stored } = admission;
-    if (!connector || stored.state !== "PREPARED") return answerOf(stored, context.time.now());
+    if (!connector || stored.state !== "PREPARED") return answerOf(context, stored);
 
     // 4. The intent is durable, and only this call was told so. Nothing else ever sends it.
     const outcome = await send(context, application, judgement, stored, connector, startedAt + connector.timeoutMs);
@@ -77,15 +83,21 @@ export async function act(context: Context, application: Application): Promise<T
     }
     return answer;
   }
-  throw new GatewayError("EXECUTION_INTENT_UNAVAILABLE", "The rules keep changing just now. Nothing was executed.");
+  throw new GatewayError(
+    "EXECUTION_INTENT_UNAVAILABLE",
+    "The rules keep changing just now. Nothing was executed by this request.",
+  );
 }
 
 function connectorFor({ connectors, breakers }: Context, { action }: Judgement): Connector {
   const name = action.definition.connector;
   const connector = connectors.get(name);
-  if (connector && breakers.get(name)?.lets()) return connector;
+  if (connector && !breakers.get(name)?.refuses) return connector;
   const why = connector ? "has stopped answering" : "is not configured on this node";
-  throw new GatewayError("CONNECTOR_UNAVAILABLE", `The connector ${name} ${why}. Nothing was executed.`);
+  throw new GatewayError(
+    "CONNECTOR_UNAVAILABLE",
+    `The connector ${name} ${why}. Nothing was executed by this request.`,
+  );
 }
 
 async function send(

@@ -9,7 +9,7 @@ import type { Guard } from "./admission.js";
 import type { Context } from "./context.js";
 import { iso } from "./database-time.js";
 import { targetKeyOf } from "./documents.js";
-import type { Revision } from "./governance/state.js";
+import type { GovernanceState } from "./governance/state.js";
 import { type Demand, demandOf } from "./limits.js";
 import { fetchSignals } from "./signals.js";
 
@@ -90,17 +90,17 @@ export async function judge(
     },
     signalsHash: hashOf(signals),
     targetKey,
-    guard: guardOf(revision, action, targetKey, input),
+    guard: guardOf(state, action, targetKey, input),
     demand: demandOf(action, stagedRevision, targetKey, input),
     governanceVersion,
     signalsFreshUntil: fetched.freshUntil,
   };
 }
 
-function guardOf(revision: Revision, action: Action, targetKey: string, input: PolicyInput): Guard | undefined {
+function guardOf(state: GovernanceState, action: Action, targetKey: string, input: PolicyInput): Guard | undefined {
   const { duplicates } = action.definition;
   if (duplicates === "off") return undefined;
   const { windowMs, match } = duplicates;
-  const actions = revision.groups.get(action.name) as string[];
+  const actions = state.peersOf(action.name);
   return { targetKey, actions, windowMs, match, parameters: input.parameters, repeatOf: input.repeatOf };
 }

@@ -54,5 +54,9 @@ export class Notary {
 }
 
 function unavailable(cause: unknown): GatewayError {
-  return new GatewayError("SIGNING_UNAVAILABLE", "The gateway cannot sign just now. Nothing was executed.", { cause });
+  return new GatewayError(
+    "SIGNING_UNAVAILABLE",
+    "The gateway cannot sign just now. Nothing was executed by this request.",
+    { cause },
+  );
 }

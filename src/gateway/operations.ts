@@ -82,7 +82,7 @@ export async function probeNow(context: Context, person: Caller, id: string): Pr
     throw new GatewayError("WRONG_STATE", message);
   }
   const { outcome, stored } = await context.background.track(probe(context, before));
-  return { ...answerOf(stored, context.time.now()), probe: { status: outcome.status, reason: outcome.reason } };
+  return { ...answerOf(context, stored), probe: { status: outcome.status, reason: outcome.reason } };
 }
 
 export async function correct(
@@ -109,7 +109,7 @@ export async function correct(
     return { documents: [draft("finding", { ...content, foundBy: person.name })] };
   });
   context.logger.info({ businessTransactionId: id, caller: person.name, status }, "execution_corrected");
-  return answerOf(stored, context.time.now());
+  return answerOf(context, stored);
 }
 
 export async function acknowledge(
@@ -126,7 +126,7 @@ export async function acknowledge(
     return { documents: [draft("acknowledgement", { ...content, acknowledgedBy: person.name })] };
   });
   context.logger.info({ businessTransactionId: id, caller: person.name }, "contradiction_acknowledged");
-  return answerOf(stored, context.time.now());
+  return answerOf(context, stored);
 }
 
 function requireOtherThanSubmitter(person: Caller, stored: StoredTransaction): void {

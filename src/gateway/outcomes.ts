@@ -28,7 +28,7 @@ export async function recordOutcome(
   const news: News = { outcome, source, at: context.time.now() };
   const plan: Plan = (stored, standing, now) => ({ documents: documentsFor(context, stored, standing, news, now) });
   try {
-    return answerOf(await amend(context, released, plan), context.time.now());
+    return answerOf(context, await amend(context, released, plan));
   } catch (error) {
     const providerReference = "providerReference" in outcome ? outcome.providerReference : undefined;
     const fields = { businessTransactionId: released.id, executionStatus: outcome.status, providerReference };

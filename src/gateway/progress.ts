@@ -1,4 +1,5 @@
 /** From a transaction's documents to its row: what it holds, what it counts for, and when to look at it again. */
+import type { Submitter, Transaction } from "../evidence/documents.js";
 import {
   countsForLimits,
   hasOutcome,
@@ -11,7 +12,7 @@ import { standingApprovals } from "./approval-standing.js";
 import type { Change } from "./commits.js";
 import type { Context } from "./context.js";
 import { entryOf } from "./documents.js";
-import type { Charge, Identity, Progress, Row, StoredTransaction, TransactionEntry } from "./ports/store.js";
+import type { Charge, Progress, Row, StoredTransaction, TransactionEntry } from "./ports/store.js";
 import { webhooksAbout } from "./webhooks.js";
 
 const SECOND = 1_000;
@@ -34,9 +35,24 @@ export interface Edit extends Partial<Pick<Row, "connector" | "deadlineAt" | "tr
 }
 
 /** A row that is not stored yet. */
-export function blank(identity: Identity): StoredTransaction {
+export function blank(
+  seq: number,
+  createdAt: number,
+  caller: Submitter,
+  { transaction, request, transactionHash }: { transaction: Transaction } & Pick<Row, "request" | "transactionHash">,
+  targetKey: string,
+): StoredTransaction {
   return {
-    ...identity,
+    seq,
+    id: transaction.businessTransactionId,
+    caller: caller.id,
+    tenant: caller.tenant ?? null,
+    action: transaction.action,
+    target: transaction.target,
+    targetKey,
+    transactionHash,
+    request,
+    createdAt,
     version: 0,
     state: null,
     status: "PENDING",
@@ -56,7 +72,7 @@ export function blank(identity: Identity): StoredTransaction {
 
 export function placed(documents: TransactionDocument[], after?: StoredTransaction): TransactionEntry[] {
   const last = after?.entries.at(-1)?.position ?? 0;
-  return documents.map((document, index) => ({ ...document, position: last + index + 1 }));
+  return documents.map((document, index) => ({ position: last + index + 1, ...document }));
 }
 
 export function changeOf(context: Context, before: StoredTransaction, edit: Edit, now: number): Change {
@@ -67,9 +83,11 @@ export function changeOf(context: Context, before: StoredTransaction, edit: Edit
   const standing = lifecycle(entries, Number.NEGATIVE_INFINITY, null);
   const learnt = entries.at(-1)?.position !== before.entries.at(-1)?.position;
 
+  const { hold, heldSince } = holdOf(standing);
   const stored: StoredTransaction = {
     ...before,
-    ...edit.remains,
+    target: edit.remains?.target ?? before.target,
+    request: edit.remains?.request ?? before.request,
     entries,
     version: before.version + 1,
     state: standing.state ?? null,
@@ -80,7 +98,8 @@ export function changeOf(context: Context, before: StoredTransaction, edit: Edit
     tries: learnt ? 0 : (edit.tries ?? before.tries),
     lastProbe: edit.remains ? null : (edit.lastProbe ?? before.lastProbe),
     charges: edit.charges ? [...before.charges, ...edit.charges] : before.charges,
-    ...holdOf(standing),
+    hold,
+    heldSince,
   };
   stored.dueAt = dueAtOf(context, stored, standing, now);
   stored.attentionAt = attentionAtOf(context, stored, standing);

@@ -10,6 +10,7 @@ import { partialRequest } from "./erase.js";
 import { missingCharges } from "./limits.js";
 import type { Charge, StoredTransaction } from "./ports/store.js";
 import { blank, changeOf, placed } from "./progress.js";
+import { everyTransaction } from "./queries.js";
 
 const AT_ONCE = 200;
 
@@ -37,6 +38,12 @@ export async function acceptRestore(
   };
   for await (const each of exported) if (page.push(each) === AT_ONCE) await flush();
   await flush();
+
+  // A request that waits in the backup may have been approved and released since, so it must not be released again.
+  for await (const waiting of everyTransaction(context, { waitingFor: "APPROVAL" })) {
+    page = waiting.map(({ id }) => ({ id, executionStatus: "PENDING" }));
+    await flush();
+  }
 
   const abandonedCheckpoint = context.restoreGuard.checkpoint ?? "";
   await context.governance.record(author, () => [{ kind: "restoration", abandonedCheckpoint, recoveredIds, note }]);
@@ -72,17 +79,18 @@ async function recover(context: Context, exported: Exported, author: Author): Pr
   const governanceVersion = context.governance.state.version;
   const signed = await context.notary.signAll([document(context.time.now())], context.notary.keyFor(caller?.tenant));
   const request = transaction ? canonical(transaction) : partialRequest(id, "", {});
-  const { action = "", target = "" } = transaction ?? {};
-  const who = { caller: caller?.id ?? "", tenant: caller?.tenant ?? null };
-  const what = { action, target, targetKey: targetKeyOf(target), transactionHash: sha256(request), request };
+  const identity = {
+    transaction: transaction ?? { businessTransactionId: id, action: "", target: "", parameters: {} },
+    request,
+    transactionHash: sha256(request),
+  };
   const { verdict } = await context.commits.admit({
     id,
     governanceVersion,
     draws: [],
     bytes: request.length,
-    recovers: true,
     change: ({ now }, seq) => {
-      const before = blank({ seq, id, ...who, ...what, createdAt: now });
+      const before = blank(seq, now, caller ?? { id: "" }, identity, targetKeyOf(identity.transaction.target));
       return changeOf(context, before, { entries: placed(signed), charges: charges(before, now) }, now);
     },
   });

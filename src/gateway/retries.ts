@@ -5,7 +5,7 @@ import type { Caller } from "../evidence/governance-documents.js";
 import { hasOutcome, isInFlight, type Standing } from "../evidence/lifecycle.js";
 import { loadFor } from "./access.js";
 import { answerOf } from "./answers.js";
-import type { Application } from "./application.js";
+import { type Application, intentUnavailable } from "./application.js";
 import type { Context } from "./context.js";
 import { standingOf } from "./documents.js";
 import type { StoredTransaction } from "./ports/store.js";
@@ -16,13 +16,14 @@ const SLOWEST_POLL_MS = 250;
 /** How long a record is taken to be with a remote signer, rather than stuck. */
 const SIGNING_GRACE_MS = 3_000;
 
+export function loadRetried({ commits }: Context, id: string): Promise<StoredTransaction | undefined> {
+  return commits.load(id).catch(({ cause }: GatewayError) => Promise.reject(intentUnavailable(cause)));
+}
+
 export function answerRetry(context: Context, caller: Caller, application: Application): Promise<TransactionAnswer> {
   const { id, transactionHash } = application;
   const load = async (): Promise<StoredTransaction> => {
-    const stored = await context.commits.load(id).catch(({ cause }: GatewayError) => {
-      const message = "The gateway could not read this transaction. This request executed nothing.";
-      throw new GatewayError("EXECUTION_INTENT_UNAVAILABLE", message, { cause });
-    });
+    const stored = await loadRetried(context, id);
     const isRetry = stored?.caller === caller.name && stored.transactionHash === transactionHash;
     if (isRetry && stored.tenant === (caller.tenant ?? null)) return stored;
     throw new GatewayError(
@@ -34,10 +35,18 @@ export function answerRetry(context: Context, caller: Caller, application: Appli
 }
 
 /** Holds the answer for up to `waitMs` while the transaction is PENDING or UNKNOWN. */
-export function readTransaction(context: Context, reader: Caller, id: string, waitMs = 0): Promise<TransactionAnswer> {
+export function readTransaction(
+  context: Context,
+  reader: Caller,
+  id: string,
+  waitMs = 0,
+  readerLeft?: AbortSignal,
+): Promise<TransactionAnswer> {
   const until = context.clock.monotonic() + waitMs;
   const isWorthTelling = (standing: Standing, now: number): boolean =>
-    (hasOutcome(standing) && !isBeingSigned(standing, now)) || context.clock.monotonic() >= until;
+    (hasOutcome(standing) && !isBeingSigned(standing, now)) ||
+    context.clock.monotonic() >= until ||
+    !!readerLeft?.aborted;
   return answerOnce(context, id, () => loadFor(context, reader, id), isWorthTelling);
 }
 
@@ -46,18 +55,19 @@ function isBeingSigned({ state, since }: Standing, now: number): boolean {
 }
 
 async function answerOnce(
-  { commits, background, time }: Context,
+  context: Context,
   id: string,
   load: () => Promise<StoredTransaction>,
   isWorthTelling: (standing: Standing, now: number) => boolean,
 ): Promise<TransactionAnswer> {
+  const { commits, background, time } = context;
   let wake: (() => void) | undefined;
   const unwatch = commits.watch(id, () => wake?.());
   try {
     for (let pollMs = FIRST_POLL_MS; ; pollMs = Math.min(pollMs * 2, SLOWEST_POLL_MS)) {
       const stored = await load();
       const now = time.now();
-      if (background.draining || isWorthTelling(standingOf(stored, now), now)) return answerOf(stored, now);
+      if (background.draining || isWorthTelling(standingOf(stored, now), now)) return answerOf(context, stored);
       await background.sleep(pollMs, (wakeEarly) => {
         wake = wakeEarly;
       });

@@ -27,7 +27,9 @@ export async function fetchSignals(
 
   const ask = async ([sourceName, names]: [string, string[]]): Promise<void> => {
     const unavailable = (why: string, cause?: unknown): GatewayError =>
-      new GatewayError("SIGNAL_UNAVAILABLE", `The source ${sourceName} ${why}. Nothing was executed.`, { cause });
+      new GatewayError("SIGNAL_UNAVAILABLE", `The source ${sourceName} ${why}. Nothing was executed by this request.`, {
+        cause,
+      });
     const source = context.sources.get(sourceName);
     if (!source) throw unavailable("is not configured on this node");
 

@@ -1,6 +1,6 @@
 /** All background work. Every node sweeps; leases keep them from doing the same thing, and nothing here re-sends. */
 import { messageOf } from "../api/errors.js";
-import { isInFlight } from "../evidence/lifecycle.js";
+import { hasOutcome, isInFlight } from "../evidence/lifecycle.js";
 import { amend } from "./amend.js";
 import { advanceWait } from "./approvals.js";
 import type { Context } from "./context.js";
@@ -100,9 +100,11 @@ async function step(context: Context, due: StoredTransaction): Promise<StoredTra
 
   // Any amendment records a passed deadline and signs what waits. That comes first, because a probe can hang.
   const stored = await amend(context, due, () => ({}));
-  if (stored.dueAt === null && stored !== due) return stored;
+  if (stored.dueAt === null) return stored;
 
-  const inFlight = isInFlight(standingOf(stored, context.time.now()));
-  if (!inFlight && probeSubjectOf(context, stored)) return (await probe(context, stored)).stored;
-  return amend(context, stored, ({ tries }) => ({ tries: tries + 1 }));
+  const standing = standingOf(stored, context.time.now());
+  const wasDueForSignature = hasOutcome(standing) && due.entries.some(({ signature }) => !signature);
+  const isWorthAsking = !isInFlight(standing) && !wasDueForSignature && probeSubjectOf(context, stored);
+  if (isWorthAsking) return (await probe(context, stored)).stored;
+  return stored === due ? amend(context, stored, ({ tries }) => ({ tries: tries + 1 })) : stored;
 }

@@ -18,13 +18,13 @@ import { everyTransaction } from "./queries.js";
 
 /** What would happen to this request if it were sent now, under an unused id. */
 export async function dryRun(context: Context, caller: Caller, request: DryRunRequest): Promise<DryRunAnswer> {
+  await context.governance.refresh();
   const application = applicationOf(caller.name, { ...request, businessTransactionId: context.random.uuid() });
   const judgement = await judge(context, application, { despitePause: true });
   const { action, ruling, decision, guard, demand, governanceVersion } = judgement;
   const candidate = { id: application.id, governanceVersion, guard, draws: demand.draws, bytes: 0 };
   const admission = await context.commits.admit(candidate).catch(storeUnavailable);
-  if (admission.verdict === "OUTDATED")
-    return context.governance.refresh().then(() => dryRun(context, caller, request));
+  if (admission.verdict === "OUTDATED") return dryRun(context, caller, request);
 
   const pause = context.restoreGuard.fault ?? context.governance.state.pauseReason(action.name);
   const error = pause

@@ -13,6 +13,8 @@ import { parseStrictJson } from "../evidence/json.js";
 import { requireHuman } from "../gateway/access.js";
 import type { Gateway } from "../gateway/gateway.js";
 import type { Logger } from "../gateway/ports/runtime.js";
+import { registerMcp } from "../mcp/http.js";
+import { registerConsole, sessionCaller } from "./console/index.js";
 import { answerClientError, publicErrorOf } from "./errors.js";
 import { Metrics } from "./metrics.js";
 import { register } from "./route.js";
@@ -64,6 +66,8 @@ export async function startServer(gateway: Gateway, config: Config, logger: Logg
   ];
   for (const route of routes) register(app, route);
   app.get("/openapi.json", { schema: { hide: true } }, () => app.swagger());
+  registerMcp(app, gateway, throttle, logger);
+  await registerConsole(app, gateway);
 
   await app.listen({ ...config.listen, backlog: config.server.maxInFlight });
   const { address, family, port } = app.server.address() as AddressInfo;
@@ -149,9 +153,10 @@ async function createApp(
   return app;
 }
 
-function authenticate(gateway: Gateway, request: FastifyRequest): Promise<Caller> {
+async function authenticate(gateway: Gateway, request: FastifyRequest): Promise<Caller> {
   const apiKey = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? "")?.[1];
-  if (apiKey) return gateway.authenticate(apiKey);
+  const caller = await (apiKey ? gateway.authenticate(apiKey) : sessionCaller(gateway, request));
+  if (caller) return caller;
   throw new GatewayError("UNAUTHENTICATED", "This route needs an API key.");
 }
 

@@ -60,14 +60,14 @@ export class Throttle {
   }
 
   /** Waiters have a bound of their own, so that they never crowd out releases. */
-  async wait(caller: Caller, id: string, waitMs: number): Promise<TransactionAnswer> {
+  async wait(caller: Caller, id: string, waitMs: number, readerLeft?: AbortSignal): Promise<TransactionAnswer> {
     const { maxInFlight } = this.#settings;
     if (waitMs > 0 && this.#waiting >= maxInFlight) {
       throw new GatewayError("OVERLOADED", `This node already has ${maxInFlight} requests waiting.`);
     }
     this.#waiting++;
     try {
-      return await this.#gateway.transaction(caller, id, waitMs);
+      return await this.#gateway.transaction(caller, id, waitMs, readerLeft);
     } finally {
       this.#waiting--;
     }

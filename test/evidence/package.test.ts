@@ -8,11 +8,11 @@ import { defaultKey, release, request } from "./forge.js";
 
 const root = join(import.meta.dirname, "../..");
 
-it("runs the auditors' example with only dist/evidence and canonicalize installed", async () => {
+it("runs the auditors' example with only dist/evidence and its one dependency installed", async () => {
   const dir = temporaryFolder();
   const installed = join(dir, "node_modules/counterfoil");
   mkdirSync(installed, { recursive: true });
-  for (const path of ["package.json", "dist/evidence", "node_modules/canonicalize"]) {
+  for (const path of ["package.json", "dist/evidence", "node_modules/safe-stable-stringify"]) {
     cpSync(join(root, path), join(installed, path), { recursive: true });
   }
   const [, example] = /```js\n(.*?)```/s.exec(readFileSync(join(root, "docs/auditing.md"), "utf8"));

@@ -43,7 +43,7 @@ test("imports point one way", () => {
 });
 
 test.each([
-  ["evidence", ["canonicalize", "node:crypto"]],
+  ["evidence", ["node:crypto", "safe-stable-stringify"]],
   ["gateway", []],
 ])("%s loads nothing that does I/O", (folder, allowed) => {
   const outside = loads.filter((load) => load.folder === folder && !load.own).map(({ name }) => name);

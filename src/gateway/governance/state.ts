@@ -25,35 +25,19 @@ export interface Proposal {
 export class Revision {
   readonly definition: Definition;
   readonly hash: string;
-  #compiled: { actions: Map<string, Action>; groups: Map<string, string[]> } | undefined;
+  #actions: Map<string, Action> | undefined;
 
   constructor(definition: Definition) {
     this.definition = definition;
     this.hash = hashOf(definition);
   }
 
+  /** Compiled on first use: a node that starts passes over every revision there ever was. */
   get actions(): Map<string, Action> {
-    return this.#compile().actions;
-  }
-
-  /** For each action, those that the duplicate guard takes for the same. */
-  get groups(): Map<string, string[]> {
-    return this.#compile().groups;
-  }
-
-  // On first use: a node that starts passes over every revision there ever was.
-  #compile(): { actions: Map<string, Action>; groups: Map<string, string[]> } {
-    if (this.#compiled) return this.#compiled;
-    const definitions = Object.entries(this.definition.actions);
-    const groupOf = ([name, { duplicates }]: (typeof definitions)[number]): string =>
-      duplicates === "off" ? name : (duplicates.group ?? name);
-    const peersOf = (action: (typeof definitions)[number]): string[] =>
-      definitions.filter((other) => groupOf(other) === groupOf(action)).map(([name]) => name);
-    this.#compiled = {
-      actions: new Map(definitions.map(([name, definition]) => [name, compileAction(name, definition)])),
-      groups: new Map(definitions.map((action) => [action[0], peersOf(action)])),
-    };
-    return this.#compiled;
+    this.#actions ??= new Map(
+      Object.entries(this.definition.actions).map(([name, each]) => [name, compileAction(name, each)]),
+    );
+    return this.#actions;
   }
 }
 
@@ -77,6 +61,15 @@ export class GovernanceState {
   readonly proposals = new Map<string, Proposal>();
   readonly restorations: string[] = [];
   readonly #signingKeys = new Map<string | undefined, Key>();
+  /** Each action's latest group. An action that was removed stays in it, so its transactions still hold their targets. */
+  readonly #groups = new Map<string, string>();
+
+  /** The actions that the duplicate guard takes for the same as this one. */
+  peersOf(action: string): string[] {
+    const peers: string[] = [];
+    for (const [name, group] of this.#groups) if (group === this.#groups.get(action)) peers.push(name);
+    return peers;
+  }
 
   signingKey(tenant?: string): Key | undefined {
     return this.#signingKeys.get(tenant);
@@ -102,6 +95,9 @@ export class GovernanceState {
         if (this.revision) this.superseded.add(this.revision.hash);
         this.revision = new Revision(entry.content.definition);
         this.superseded.delete(this.revision.hash);
+        for (const [name, { duplicates }] of Object.entries(entry.content.definition.actions)) {
+          this.#groups.set(name, (duplicates !== "off" && duplicates.group) || name);
+        }
         break;
       case "caller":
         this.#dropProposal(entry.content);

@@ -55,7 +55,11 @@ export function transactionRoutes(gateway: Gateway, throttle: Throttle): Route[]
       audience: "caller",
       query: waitQuery,
       answer: transactionAnswer,
-      handle: ({ caller, id, query }) => throttle.wait(caller, id, query.wait * 1000),
+      handle({ caller, id, query, reply }) {
+        const readerLeft = new AbortController();
+        if (query.wait > 0) reply.raw.once("close", () => readerLeft.abort());
+        return throttle.wait(caller, id, query.wait * 1000, readerLeft.signal);
+      },
     }),
     route({
       method: "GET",
