@@ -1,7 +1,7 @@
 /** The short-lived, single-use link with which a person gets a passkey. The command line loads this file alone. */
 import { isIP } from "node:net";
 import { GatewayError } from "../../api/errors.js";
-import { hashOf, sha256 } from "../../evidence/canonical.js";
+import { sha256 } from "../../evidence/canonical.js";
 import type { Caller } from "../../evidence/governance-documents.js";
 import { storeUnavailable } from "../../gateway/commits.js";
 import type { Gateway } from "../../gateway/gateway.js";
@@ -10,7 +10,8 @@ import { siteOf } from "./site.js";
 
 const LINK_LIFETIME_MINUTES = 15;
 
-type StoredLink = { name: string; holder: string; challenge: string };
+/** The hash of the API key tells a person from a later one of the same name. */
+type StoredLink = { name: string; keyHash: string; challenge: string };
 
 export interface Invitation {
   person: Caller;
@@ -30,7 +31,8 @@ export async function enrolmentLink(gateway: Gateway, name: string): Promise<str
   if (!person.human) throw new GatewayError("CHANGE_REFUSED", `${name} is not a person. Only people use the console.`);
 
   const secret = systemRandom.secret();
-  const link: StoredLink = { name, holder: hashOf(person), challenge: systemRandom.secret() };
+  const keyHash = gateway.callers.keyHash(name) as string;
+  const link: StoredLink = { name, keyHash, challenge: systemRandom.secret() };
   await gateway.tokens.put(keyOf(secret), link, LINK_LIFETIME_MINUTES * 60_000).catch(storeUnavailable);
   return `${origin}/console/enrol#${secret}`;
 }
@@ -41,7 +43,7 @@ export async function openLink(gateway: Gateway, secret: string, how: "get" | "t
   if (link) {
     await gateway.refresh();
     const person = gateway.callers.find(link.name);
-    if (person && hashOf(person) === link.holder) return { person, challenge: link.challenge };
+    if (person && gateway.callers.keyHash(link.name) === link.keyHash) return { person, challenge: link.challenge };
   }
   const message = `This link no longer works. A link works once, and for ${LINK_LIFETIME_MINUTES} minutes.`;
   throw new GatewayError("FORBIDDEN", message);

@@ -1,0 +1,83 @@
+import type { VNode } from "preact";
+import type { Timeline } from "../../../src/api/views.js";
+import { exactTime, inWords } from "../format";
+import { Link } from "../router";
+import { useLive } from "../state";
+import { Card, Fact, Loaded, Notice, Page } from "../ui/layout";
+import { Text } from "../ui/text";
+import { Headline, Parameters, Signals, Status } from "../ui/transaction";
+import { CONCERNS, Leads } from "./attention";
+import { Evidence } from "./evidence";
+import { Repairs } from "./repairs";
+
+export function Transaction({ id }: { id: string }): VNode {
+  const live = useLive<Timeline>(`/transactions/${id}/timeline`);
+  return (
+    <Page title="Transaction" back={{ to: "/transactions", label: "Transactions" }}>
+      <Loaded live={live}>{(timeline) => <Details of={timeline} />}</Loaded>
+    </Page>
+  );
+}
+
+function Details({ of }: { of: Timeline }): VNode {
+  const { businessTransactionId: id, decision } = of;
+  const concern = of.attention && CONCERNS[of.attention];
+  const review = (
+    <Link to={`/approvals/${id}`} class="button small">
+      Review it
+    </Link>
+  );
+  return (
+    <div class="columns">
+      <div class="stack">
+        {of.waitingFor === "APPROVAL" && (
+          <Notice tone="info" icon="clock" title="It waits for approval." action={review} />
+        )}
+        {of.erased && <Notice tone="plain" icon="barred" title="Its personal data was erased." />}
+        {concern && (
+          <Notice tone={concern.tone} title={`${concern.label}.`}>
+            {concern.meaning}
+          </Notice>
+        )}
+        <section class="card cheque" aria-label="The action">
+          <Headline of={of} />
+          <dl class="facts">
+            <Parameters of={of.parameters} />
+          </dl>
+        </section>
+        <Card title="Outcome" aside={<Status of={of} />}>
+          <dl class="facts">
+            <Fact label="Why">{of.reason && <Text of={of.reason} />}</Fact>
+            <Fact label="Since">{exactTime(of.since)}</Fact>
+            <Leads of={of} />
+            <Fact label="Connector">{of.connector && <Text of={of.connector} />}</Fact>
+            <Fact label="Idempotency key">{of.reference && <code>{of.reference}</code>}</Fact>
+            <Fact label="Intent">{of.state && inWords(of.state)}</Fact>
+          </dl>
+          <Repairs of={of} />
+        </Card>
+        <Card title="Request">
+          <dl class="facts">
+            <Fact label="Id">
+              <code>{id}</code>
+            </Fact>
+            <Fact label="Asked by">
+              <Text of={of.submittedBy} />, {exactTime(of.createdAt)}
+            </Fact>
+            <Fact label="Tenant">{of.tenant && <Text of={of.tenant} />}</Fact>
+            <Fact label="Rule">
+              {decision && (
+                <Text of={`${decision.rule ?? "None matched"}, in ${decision.policyName} ${decision.policyVersion}`} />
+              )}
+            </Fact>
+            <Fact label="Repeats">
+              {decision?.repeatOf && <Link to={`/transactions/${decision.repeatOf}`}>{decision.repeatOf}</Link>}
+            </Fact>
+          </dl>
+        </Card>
+        {decision && <Signals of={decision} />}
+      </div>
+      <Evidence of={of} />
+    </div>
+  );
+}
