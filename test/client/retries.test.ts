@@ -1,4 +1,6 @@
+import { once } from "node:events";
 import { inspect } from "node:util";
+import { Agent } from "undici";
 import { describe, expect, test, vi } from "vitest";
 import { GatewayError, httpStatusOf } from "../../src/api/errors.js";
 import * as sdk from "../../src/client/index.js";
@@ -156,4 +158,15 @@ describe("what is refused before sending", () => {
     expect(make).toThrow(cause);
     expect(make).not.toThrow("secret");
   });
+});
+
+test("a gateway may lie under a path, and be reached through the caller's dispatcher", async () => {
+  const proxy = await startProxy("", [answerWith(200, { status: "UP" })]);
+  const dispatcher = new Agent();
+  const connected = once(dispatcher, "connect");
+  expect(await new sdk.CounterfoilClient({ endpoint: `${proxy.url}/gateway/`, dispatcher }).health()).toEqual({
+    status: "UP",
+  });
+  expect(String((await connected)[0])).toContain(proxy.url);
+  expect(proxy.requests).toMatchObject([{ url: "/gateway/health" }]);
 });
