@@ -1,10 +1,10 @@
-/** PostgreSQL through a pool of pipelined connections: a list of statements costs one round trip. */
+/** PostgreSQL through a pool of connections. A list of statements costs one round trip. */
 import pg from "pg";
 import { Conflict } from "../../gateway/ports/store.js";
 import type { Database, Rows, Statement, Step } from "../database.js";
 import { APPLICATION_NAME, BEGIN_READ, beginWrite, END_STALLED_SESSIONS } from "./begin.js";
 import { postgresDialect } from "./dialect.js";
-import { escapeValue, unescapeText } from "./text.js";
+import { type Prepared, Trip } from "./trip.js";
 
 /** Longer than the server's own time-outs, so it ends only a connection that has gone silent. */
 const DEADLINE_MS = 5000;
@@ -15,11 +15,8 @@ const NOT_NULL_VIOLATION = "23502";
 const LOCK_NOT_AVAILABLE = "55P03";
 const QUERY_CANCELED = "57014";
 
-const { INT2, INT4, INT8, NUMERIC } = pg.types.builtins;
-const NUMBER_TYPES = new Set<number>([INT2, INT4, INT8, NUMERIC]);
-const types = { getTypeParser: (type: number) => (NUMBER_TYPES.has(type) ? Number : unescapeText) };
-
 const COMMIT: Statement = { sql: "COMMIT" };
+const SERVER_PID: Statement = { sql: "SELECT pg_backend_pid()" };
 
 /** Keeps the message alone: the library's errors can carry a row's values, or the URL with its password. */
 function storeError(error: unknown): Error {
@@ -27,6 +24,9 @@ function storeError(error: unknown): Error {
   if (code === UNIQUE_VIOLATION || code === NOT_NULL_VIOLATION) return new Conflict(message);
   return Object.assign(new Error(`PostgreSQL: ${message || code}`), { code });
 }
+
+/** Null for a connection through a pooler, which may give each transaction another server. */
+const preparedOn = new WeakMap<pg.PoolClient, Prepared | null>();
 
 /** One transaction's use of a connection. */
 class Lease {
@@ -37,19 +37,31 @@ class Lease {
     this.#client = client;
   }
 
-  /** Sends all the steps in one write, and waits for every answer. */
-  async send(steps: Step[]): Promise<Rows[]> {
-    const { stream } = this.#client.connection;
+  /** Resolves to the results of `steps` alone. */
+  async send(begin: Statement[], steps: Step[], { commit = false } = {}): Promise<Rows[]> {
+    const client = this.#client;
+    const prepared = preparedOn.get(client);
+    const statements = [...begin, ...steps.filter((step) => step !== undefined), ...(commit ? [COMMIT] : [])];
+    if (prepared === undefined) statements.splice(1, 0, SERVER_PID);
+    // Parsing and planning take most of a lone request's time. A search is planned afresh, for its values.
+    const isSearch = ({ packed, values }: Statement): boolean => begin === BEGIN_READ && !packed && !!values;
+    const trip = new Trip(statements, (statement) => (prepared && !isSearch(statement) ? prepared : undefined));
+
+    const { stream } = client.connection;
     const deadline = setTimeout(() => stream.destroy(new Error(`no answer within ${DEADLINE_MS} ms`)), DEADLINE_MS);
-    stream.cork();
-    const answers = Promise.allSettled(steps.map((step) => step && this.#query(step)));
-    stream.uncork();
-    const settled = await answers;
-    clearTimeout(deadline);
-    return settled.map((answer) => {
-      if (answer.status === "rejected") throw storeError(answer.reason);
-      return answer.value ?? [];
-    });
+    const results = await client
+      .query(trip)
+      .results.catch((error) => Promise.reject(storeError(error)))
+      .finally(() => clearTimeout(deadline));
+    this.#ended = commit;
+
+    if (prepared === undefined) {
+      // A pooler greets its clients with a process id of its own making.
+      const isDirect = results.splice(1, 1)[0]?.[0]?.[0] === (client as { processID?: number }).processID;
+      preparedOn.set(client, isDirect ? new Map() : null);
+    }
+    let next = begin.length;
+    return steps.map((step) => (step ? (results[next++] as Rows) : []));
   }
 
   /** A connection whose transaction may still be open is closed, which rolls it back. */
@@ -57,31 +69,15 @@ class Lease {
     if (!this.#ended) this.#client.connection.stream.destroy();
     this.#client.release(!this.#ended);
   }
-
-  async #query(statement: Statement): Promise<Rows> {
-    const { sql, values, packed } = statement;
-    const result = await this.#client.query({
-      text: sql,
-      values: packed ? values : values?.map(escapeValue),
-      rowMode: "array",
-    });
-    if (statement === COMMIT) {
-      this.#ended = true;
-      if (result.command !== "COMMIT") throw new Error("the transaction was rolled back");
-    }
-    return result.rows;
-  }
 }
 
 export function openPostgres(url: string): Database {
   const pool = new pg.Pool({
     connectionString: url,
     application_name: APPLICATION_NAME,
-    pipeline: true,
     max: POOL_SIZE,
     connectionTimeoutMillis: DEADLINE_MS,
     allowExitOnIdle: true,
-    types,
   });
   // A broken connection fails its own queries and leaves the pool. Unheard, its event would end the process.
   pool.on("error", () => {});
@@ -102,8 +98,8 @@ export function openPostgres(url: string): Database {
     }
   }
 
-  async function transact(begin: string, steps: Step[]): Promise<Rows[]> {
-    return (await withLease((lease) => lease.send([{ sql: begin }, ...steps, COMMIT]))).slice(1, -1);
+  function transact(begin: Statement[], steps: Step[]): Promise<Rows[]> {
+    return withLease((lease) => lease.send(begin, steps, { commit: true }));
   }
 
   async function freeLocks(error: NodeJS.ErrnoException): Promise<never> {
@@ -120,8 +116,8 @@ export function openPostgres(url: string): Database {
     write: (steps, options = {}) => transact(beginWrite(options), steps).catch(freeLocks),
     session: (first, next, options) =>
       withLease(async (lease) => {
-        const results = await lease.send([{ sql: beginWrite(options) }, ...first]);
-        await lease.send([...next(results.slice(1)).steps, COMMIT]);
+        const results = await lease.send(beginWrite(options), first);
+        await lease.send([], next(results).steps, { commit: true });
       }).catch(freeLocks),
     close() {
       closing ??= pool.end();
