@@ -1,9 +1,10 @@
-import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { audit, readTransactions } from "../../src/audit/index.js";
 import { parseCheckpoint, verifyConsistency, verifyDocument } from "../../src/evidence/index.js";
 import { query } from "../support/postgres.js";
+import { backUp } from "./backup.js";
 import { gist, LARGE, NO_PROBE, onBothStores, startScenario, tester, times, withLimits } from "./scenario.js";
 
 const SECRET = "a-customers-private-words";
@@ -12,30 +13,6 @@ const personal = (amount) => ({
   parameters: { amount, currency: "INR", reason: SECRET.repeat(500) },
 });
 const checkpointOf = async (d) => (await d.http("GET", "/log/checkpoint")).body;
-
-/** Returns the function that restores it: all of data/ with the node stopped, or PostgreSQL under the running node. */
-async function backUp(d, database) {
-  if (database.startsWith("postgres:")) {
-    const tables = await query(database, "SELECT tablename FROM pg_tables WHERE schemaname = 'public'");
-    const forEach = (sql) => tables.map(({ tablename }) => sql(tablename)).join(";");
-    const lock = forEach((table) => `LOCK ${table} NOWAIT`);
-    const alone = (sql) => expect.poll(() => query(database, `${lock}; ${sql}`).then(() => true)).toBe(true);
-    await alone(`CREATE SCHEMA backup; ${forEach((table) => `CREATE TABLE backup.${table} AS TABLE ${table}`)}`);
-    return () =>
-      alone(
-        forEach((table) => `DELETE FROM ${table}; INSERT INTO ${table} OVERRIDING SYSTEM VALUE TABLE backup.${table}`),
-      );
-  }
-  const replace = async (to, from) => {
-    await d.stop();
-    rmSync(to, { recursive: true });
-    cpSync(from, to, { recursive: true });
-    await d.start();
-  };
-  const [data, backup] = [join(d.dir, "data"), mkdtempSync(join(d.dir, "backup-"))];
-  await replace(backup, data);
-  return () => replace(data, backup);
-}
 
 async function remembered(d) {
   const note = await checkpointOf(d);
@@ -132,8 +109,10 @@ onBothStores("the history", (newDatabase, store) => {
     const database = await newDatabase();
     const d = await startScenario(() => database);
     const kept = await d.send();
+    const waiting = await d.send({ amount: LARGE });
     const restore = await backUp(d, database);
     const lost = await d.send();
+    await d.manager.approve(waiting.id);
     await remembered(d);
     await restore();
 
@@ -150,6 +129,7 @@ onBothStores("the history", (newDatabase, store) => {
     await expect.poll(async () => gist(await d.send())).toBe("200 EXECUTED");
     await d.restart();
     expect(gist(await d.send())).toBe("200 EXECUTED");
+    expect((await d.agent.read(waiting.id)).executionStatus).toBe("UNKNOWN");
     expect((await d.audit()).restorations).toHaveLength(1);
   });
 
