@@ -17,6 +17,7 @@ from .crypto._format import quoted
 from .errors import CounterfoilError, NetworkError, OutcomeUnknownError, ValidationError, error_class_for, within
 
 _LONGEST_PAUSE_SECONDS = 5
+_HELD_GRACE_SECONDS = 5
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 # The gateway's other errors prove that the request released nothing.
 _CODES_THAT_LEAVE_DOUBT = ("INTERNAL_ERROR", "STORE_UNAVAILABLE")
@@ -38,7 +39,7 @@ class Call:
     accepts: Callable[[object, httpx.Response], bool] = _is_plain_success
     """Whether this is the value that was asked for."""
     held_seconds: float = 0
-    """How long the gateway was asked to hold its answer."""
+    """How long the gateway was asked to hold its answer. Such a call is one turn of a loop, and is not retried."""
 
 
 @dataclass(frozen=True)
@@ -80,12 +81,12 @@ class Connection:
             call.path,
             params=without_gaps(call.query),
             content=None if call.body is None else _encoded(call.body),
-            timeout=self._timeout_seconds + call.held_seconds,
+            timeout=call.held_seconds + _HELD_GRACE_SECONDS if call.held_seconds else self._timeout_seconds,
         )
         attempt, may_have_acted = 0, False
         while isinstance(result := self._attempt(request, call), _Setback):
             may_have_acted |= result.may_have_acted
-            if attempt >= self._retries or not is_passing(result.error):
+            if attempt >= self._retries or call.held_seconds or not is_passing(result.error):
                 raise _final_error(call, result.error, may_have_acted)
             jittered = self._retry_delay_seconds * 2**attempt * random.uniform(0.5, 1)
             time.sleep(min(result.retry_after_seconds + jittered, _LONGEST_PAUSE_SECONDS))

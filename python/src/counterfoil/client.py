@@ -25,7 +25,7 @@ from .outcomes import Outcome, is_outcome_of, outcome_of
 
 # Under the idle time-out of common proxies.
 _LONGEST_HOLD_SECONDS = 25
-_LEAST_POLL_SECONDS = 0.25
+_LEAST_POLL_SECONDS = 0.5
 _SEND_AGAIN = "Send the same request again with the same businessTransactionId, and never under a new one."
 _READ_AGAIN = "Read it again to see where it stands."
 _Verb = Literal["approve", "reject"]
@@ -109,7 +109,7 @@ class CounterfoilClient:
             except CounterfoilError as error:
                 if not is_passing(error):
                     raise
-            # A node that is shutting down holds nothing.
+            # A node that is down, or shutting down, holds nothing.
             if not latest.is_settled:
                 time.sleep(max(next_poll_at - time.monotonic(), 0))
         return latest
