@@ -1,12 +1,12 @@
-/** Aborts on the first SIGTERM or SIGINT. The second finds no listener, and so ends the process at once. */
+/** Aborts on the first SIGTERM or SIGINT. The second ends the process at once. */
 export function stopSignal(...others: NodeJS.Signals[]): AbortSignal {
-  const signals = ["SIGTERM", "SIGINT", ...others];
   const controller = new AbortController();
-  const stop = (): void => {
-    for (const signal of signals) process.off(signal, stop);
-    controller.abort(new Error("Interrupted."));
+  // It goes on listening after the first: signal-exit, which guards atomic writes, kills a process that has no listener.
+  const stop = (received: NodeJS.Signals): void => {
+    if (controller.signal.aborted) process.off(received, stop).kill(process.pid, received);
+    else controller.abort(new Error("Interrupted."));
   };
-  for (const signal of signals) process.on(signal, stop);
+  for (const signal of ["SIGTERM", "SIGINT", ...others]) process.on(signal, stop);
   return controller.signal;
 }
 
