@@ -36,10 +36,10 @@ const RULES = [
   { id: "other", ...needs(1) },
 ];
 const LIMITS = [
-  { id: "budget", per: "caller.id", sum: "parameters.amount", max: 2_000, window: "2s" },
+  { id: "budget", per: "caller.id", sum: "parameters.amount", max: 2_500, window: "2s" },
   { id: "order-total", per: "target", sum: "parameters.amount", max: "signals.orderTotal" },
 ];
-const ADDED_LIMIT = { id: "all", sum: "parameters.amount", max: 3_500 };
+const ADDED_LIMIT = { id: "all", sum: "parameters.amount", max: 3_000 };
 
 function action(connector, policy, duplicates, signals = {}) {
   const amount = { type: "integer", minimum: 1 };

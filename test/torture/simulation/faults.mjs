@@ -53,6 +53,7 @@ const OTHER_FAULTS = [
   "clock: jumps forward",
   "clock: jumps back",
   "caller: duplicate races on two nodes",
+  "caller: rushes a limit",
   "caller: id reused",
   "caller: disconnects",
   "approver: races on two nodes",
@@ -96,7 +97,7 @@ export function faultsByChance(chance) {
 /** `plan` lists `{ index, fault, forGood }`. A fault for good strikes every later call to that port too. */
 export function faultsByPlan(plan) {
   const lasting = new Map();
-  return ({ index, port }) => {
+  return (index, port) => {
     const planned = plan.find((each) => each.index === index);
     if (planned?.forGood) lasting.set(port, planned.fault);
     return planned?.fault ?? lasting.get(port);

@@ -9,7 +9,7 @@ import { World } from "./world.mjs";
 const ACTIONS = 30;
 const REQUESTS_END_MS = 2_400;
 const FAULTS_END_MS = 3_200;
-const TARGETS = 12;
+const TARGETS = 20;
 
 export async function simulate({ seed, dist, log }) {
   const world = new World(await loadProduct(dist), seed, { log });
@@ -89,6 +89,15 @@ function nextRequest(world, sent, target = world.chance.below(TARGETS)) {
   return sent.at(-1);
 }
 
+/** More at once, through every node, than a limit has room for. */
+function rushOnLimit(world) {
+  world.fired("caller: rushes a limit");
+  for (let count = 0; count < 6; count++) {
+    const request = { action: "shop:credit", target: `account-${count}`, parameters: { amount: 1 } };
+    void world.execute("billing-agent", { businessTransactionId: `rush-${count}`, ...request });
+  }
+}
+
 const govern = (world, what, act, node) => world.ask(what, "operator", act, node);
 const isMidRequest = ({ calls }) => calls.some(({ request, answer, process }) => request && !answer && !process.dead);
 
@@ -122,6 +131,7 @@ function stopSigner(world) {
 }
 
 async function replaceKey(world) {
+  if (world.chance.odds(0.3)) world.scheduler.after(world.chance.between(0, 80), () => world.exportMidway());
   const rotated = await govern(world, "rotate the key", ({ keys }) => keys.rotate(AUTHOR));
   if (!rotated?.keyId) return;
   if (isMidRequest(world)) world.fired("signer: key rotated mid-request");
@@ -147,13 +157,15 @@ function drainNode(world) {
 const UPSETS = [
   [0.15, (world) => jumpClock(world, 1)],
   [0.15, (world) => jumpClock(world, -1)],
+  [0.3, rushOnLimit],
   [0.2, restartStore],
-  [0.1, restoreBackup],
+  [0.15, restoreBackup],
   [0.35, stopSigner],
   [0.3, replaceKey],
+  [0.1, (world) => world.exportMidway()],
   [0.25, pauseAWhile],
   [0.15, drainNode],
   [0.4, (world) => govern(world, "add a limit", ({ rules }) => rules.apply(WITH_ADDED_LIMIT, AUTHOR))],
   [0.15, (world) => govern(world, "revoke an approver", ({ callers }) => callers.revoke(MANAGERS[2], AUTHOR))],
-  [0.15, (world) => Object.assign(world.target, { orderTotal: 1_000 })],
+  [0.15, (world) => Object.assign(world.target, { orderTotal: 700 })],
 ];

@@ -23,7 +23,7 @@ export class Node {
     const world = this.#world;
     const process = new Process(world, `${this.name}.${++this.#lives}`, () => {
       this.gateway = undefined;
-      world.scheduler.after(world.chance.between(20, 400), () => this.start());
+      world.scheduler.after(Math.max(world.chance.between(20, 400), world.shortestSleepMs), () => this.start());
     });
     process.isRecovery = this.#lives > 1;
     this.process = process;
@@ -113,14 +113,18 @@ export class Node {
     store.transactions.admit = async (claims, decide) => {
       let intents;
       let deadline;
+      let rewound;
       await admit(claims, (facts) => {
         const writes = decide(facts);
         intents = writes.flatMap(({ entries }) => entries.filter(({ kind }) => kind === "intent"));
         deadline = world.scheduler.now + world.timeoutMs;
-        for (const { content } of intents) world.restore?.sawIntent(this, content.businessTransactionId);
+        rewound = world.restore?.awaitsOperator;
         return writes;
       });
-      for (const { content } of intents) process.deadlines.set(content.authorizationId, deadline);
+      for (const { content } of intents) {
+        process.deadlines.set(content.authorizationId, deadline);
+        if (rewound) world.restore.sawIntent(this, content.businessTransactionId);
+      }
     };
     return store;
   }

@@ -1,21 +1,19 @@
 /** An older backup put in the database's place, and what is still promised afterwards. */
 import { AUTHOR } from "./deployment.mjs";
 
-const ENTRIES = "SELECT id, position, hash, signature FROM entries JOIN transactions USING (seq)";
-const INTENTS = `SELECT id, leaf_index FROM entries JOIN transactions USING (seq) LEFT JOIN log USING (seq, position)
-  WHERE entries.kind = 'intent'`;
+const ENTRIES = `SELECT id, entries.hash || (signature IS NULL), leaf_index
+  FROM entries LEFT JOIN transactions USING (seq) LEFT JOIN log USING (seq, position)`;
 
 export class Restore {
   /** The ids that changed after the backup. */
   lost = new Set();
-  /** Those that a node released again, having remembered no checkpoint that covered them. */
+  /** Those released before the operator came, by a node that remembered nothing that the restore lost. */
   excused = new Set();
   #world;
   #backup;
   #entriesAtBackup;
   #checkpointsAtBackup;
-  #leafOfIntent = new Map();
-  #rememberedSizes;
+  #witnesses;
   #exported;
   #accepted = false;
 
@@ -23,7 +21,7 @@ export class Restore {
   constructor(world) {
     this.#world = world;
     this.#backup = world.database.dump();
-    this.#entriesAtBackup = new Set(world.database.query(ENTRIES).map(String));
+    this.#entriesAtBackup = new Set(world.database.query(ENTRIES).map(([, entry]) => entry));
     this.#checkpointsAtBackup = world.checkpoints.length;
   }
 
@@ -34,9 +32,10 @@ export class Restore {
   /** The operator is taken to have an export of the last moment. */
   putBack(downMs) {
     const { database, nodes, checkpoints } = this.#world;
-    for (const entry of database.query(ENTRIES)) if (!this.#entriesAtBackup.has(String(entry))) this.lost.add(entry[0]);
-    this.#leafOfIntent = new Map(database.query(INTENTS));
-    this.#rememberedSizes = new Map(nodes.map((node) => [node, Number(node.remembered?.checkpoint.split("\n")[1])]));
+    const lostEntries = database.query(ENTRIES).filter(([, entry]) => !this.#entriesAtBackup.has(entry));
+    this.lost = new Set(lostEntries.flatMap(([id]) => id ?? []));
+    const firstLostLeaf = Math.min(...lostEntries.flatMap(([, , leaf]) => leaf ?? []));
+    this.#witnesses = nodes.filter(({ remembered }) => remembered?.checkpoint.split("\n")[1] > firstLostLeaf);
     this.#exported = database.query("SELECT id, request, caller, status FROM transactions").map((row) => {
       const [id, request, caller, executionStatus] = row;
       return { id, transaction: JSON.parse(request), caller: { id: caller }, executionStatus };
@@ -46,10 +45,11 @@ export class Restore {
     checkpoints.length = this.#checkpointsAtBackup;
   }
 
+  /** A node has committed an intent between the restore and the operator's word. */
   sawIntent(node, id) {
-    if (!this.awaitsOperator || !this.#leafOfIntent.has(id)) return;
-    const remembered = (this.#leafOfIntent.get(id) ?? Number.POSITIVE_INFINITY) < this.#rememberedSizes.get(node);
-    if (!remembered) this.excused.add(id);
+    if (!this.#witnesses.includes(node)) return void this.excused.add(id);
+    const detail = `${node.name} admitted it, although the database did not extend the checkpoint that it remembered`;
+    this.#world.broken.push({ promise: "fail closed", id, detail });
   }
 
   async accept(gateway) {

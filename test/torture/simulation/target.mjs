@@ -1,7 +1,7 @@
 /** All that lies beyond the transport: a shop with its own ledger, a source of signals and a webhook endpoint. */
 
 const LISTENS_LATE_MS = 5_000;
-const ORDER_TOTAL = 1_500;
+const ORDER_TOTAL = 1_000;
 
 const answered = (status, body, headers = {}) => ({
   kind: "answered",

@@ -1,12 +1,11 @@
 /** One run: gateways, their database and their target in virtual time, from an empty database to the verdict. */
 import { hash } from "node:crypto";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { audit } from "../../../dist/audit/index.js";
 import { check } from "../checker/index.mjs";
 import { Chance } from "./chance.mjs";
 import { Database } from "./database.mjs";
 import { AUTHOR, CALLERS, keyNamed, MANAGERS } from "./deployment.mjs";
+import { exportFrom, inFolder } from "./exports.mjs";
 import { Node } from "./node.mjs";
 import { Scheduler } from "./scheduler.mjs";
 import { statesIn } from "./states.mjs";
@@ -39,6 +38,7 @@ export class World {
   clockJumpsMs = 0;
   /** @type {import("./restore.mjs").Restore | undefined} */
   restore;
+  #exports = [];
   #log;
 
   /** `shape` may fix `nodeCount`, `remoteSigner`, `namedLocks`, `fences` and `timeoutMs`. `log` gets a trace. */
@@ -142,6 +142,11 @@ export class World {
     return this.record(what, name, (gateway, caller) => gateway.execute(caller, request), node, { ...call, request });
   }
 
+  /** An export that succeeds must pass its audit, whatever was going on. */
+  exportMidway() {
+    return this.ask("export", "operator", async (gateway) => void this.#exports.push(await exportFrom(gateway)));
+  }
+
   #brokeDown(detail) {
     this.broken.push({ promise: "no error of its own", detail });
   }
@@ -186,38 +191,36 @@ export class World {
     const present = await Promise.all(stored.map(([id]) => gateway.timeline(operator, id)));
     const { transactions } = await gateway.intents.needingAttention(operator, { limit: 200 });
     const attention = transactions.map(({ businessTransactionId }) => businessTransactionId);
-    const { checkpoint, lines: pages } = await gateway.log.export();
-    const lines = [];
-    for await (const page of pages) lines.push(...page);
-    return { present, attention, checkpoint, lines };
+    return { present, attention, ...(await exportFrom(gateway)) };
   }
 
-  async #judge({ present, attention, checkpoint, lines }) {
+  async #judge({ present, attention, ...evidence }) {
     const { restore, target } = this;
-    const announced = target.webhooks.map(({ data }) => data);
-    const dir = mkdtempSync(join(tmpdir(), "counterfoil-torture-"));
-    try {
-      writeFileSync(join(dir, "checkpoint"), checkpoint);
-      writeFileSync(join(dir, "documents.jsonl"), lines.map((line) => `${JSON.stringify(line)}\n`).join(""));
-      for (const { index, kind, document } of this.#log ? lines : []) {
-        const { businessTransactionId = "", createdAt = "", signature } = document?.payload ?? document ?? {};
-        this.#log(`export ${index + 1} ${kind} ${businessTransactionId} ${createdAt} ${signature?.keyId ?? ""}`);
-      }
-      return await check({
-        ...{ dir, present, attention, calmAt: this.calmAt, lost: restore?.lost },
-        keys: [{ pem: keyNamed("signing-0").pem }],
-        ledger: target.ledger.map((release) => {
-          return { ...release, excused: restore?.excused.has(release.body.transaction.businessTransactionId) };
-        }),
-        calls: [
-          ...this.calls.map((call) => ({ ...call, held: !call.process?.dead })),
-          ...announced.map((answer) => ({ answer })),
-        ],
-        checkpoints: [...this.checkpoints, ...(restore ? [] : announced.flatMap((data) => data.checkpoint ?? []))],
-        slackMs: this.clockJumpsMs + CLOCK_SLACK_MS,
-      });
-    } finally {
-      rmSync(dir, { recursive: true });
+    const keys = [{ pem: keyNamed("signing-0").pem }];
+    // An export that a restore cuts through is of two histories.
+    for (const earlier of restore ? [] : this.#exports) {
+      this.checkpoints.push(earlier.checkpoint);
+      const { failure } = await inFolder(earlier, (dir) => audit({ dir, keys }));
+      if (failure) this.broken.push({ promise: "verifiable", detail: `an export made midway: ${failure.reason}` });
     }
+    for (const { index, kind, document } of this.#log ? evidence.lines : []) {
+      const { businessTransactionId = "", createdAt = "", signature } = document?.payload ?? document ?? {};
+      this.#log(`export line ${index + 1} ${kind} ${businessTransactionId} ${createdAt} ${signature?.keyId ?? ""}`);
+    }
+
+    const announced = target.webhooks.map(({ data }) => data);
+    const run = {
+      ...{ keys, present, attention, calmAt: this.calmAt, lost: restore?.lost },
+      ledger: target.ledger.map((release) => {
+        return { ...release, excused: restore?.excused.has(release.body.transaction.businessTransactionId) };
+      }),
+      calls: [
+        ...this.calls.map((call) => ({ ...call, held: !call.process?.dead })),
+        ...announced.map((answer) => ({ answer })),
+      ],
+      checkpoints: [...this.checkpoints, ...(restore ? [] : announced.flatMap((data) => data.checkpoint ?? []))],
+      slackMs: this.clockJumpsMs + CLOCK_SLACK_MS,
+    };
+    return inFolder(evidence, (dir) => check({ ...run, dir }));
   }
 }
