@@ -116,7 +116,7 @@ onBothStores("a request that needs approval", (newDatabase) => {
   });
 
   test("expires by itself, approved or not, and makes no twin", async () => {
-    const d = await startScenario(newDatabase, { policy: needing(1, "2s") });
+    const d = await startScenario(newDatabase, { policy: needing(1, "3s") });
     const [ignored, approved] = await times(2, () => d.send());
     const late = signVerdict(await statementFor(d, ignored.id), d.manager.privateKey);
     await d.manager.post("/pause");
@@ -177,5 +177,19 @@ onBothStores("a request that needs approval", (newDatabase) => {
     await d.send();
     expect(gist(await d.manager.approve(id))).toBe("200 LIMIT_EXCEEDED NOT_EXECUTED");
     expect(d.target.releasesOf(id)).toHaveLength(0);
+  });
+
+  test("does not count an approval made with a key that has since been replaced", async () => {
+    const d = await startScenario(newDatabase);
+    const { id } = await d.send({ amount: LARGE });
+    await d.manager.post("/pause");
+    await d.manager.approve(id);
+    const { publicKey, privateKey } = newKeyPair();
+    await d.gateway.callers.enrol(d.manager.name, { publicKey }, tester);
+    await d.manager.post("/resume");
+    expect((await d.agent.read(id)).approval.approvedBy).toEqual([]);
+
+    await d.manager.post(`/approvals/${id}/approve`, signVerdict(await statementFor(d, id), privateKey));
+    await d.reaches(id, { executionStatus: "EXECUTED" });
   });
 });

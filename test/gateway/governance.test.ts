@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { signVerdict } from "../../src/evidence/index.js";
-import { gist, onBothStores, refund, refundPolicy, startScenario, tester, times } from "./scenario.js";
+import { gist, LARGE, onBothStores, refund, refundPolicy, startScenario, tester, times } from "./scenario.js";
 
 const DENY_ALL = { ...refundPolicy, version: "2.0.0", rules: [{ id: "never", outcome: "deny" }] };
 const DENIED = "403 POLICY_DENIED NOT_EXECUTED";
@@ -120,5 +120,22 @@ onBothStores("governance", (newDatabase) => {
 
     await expect(d.restart({ config: { origin: "other.example.com" } })).rejects.toThrow("An origin never changes");
     await d.start({ config: { tenants } });
+  });
+
+  test("what people decide while the signer is down takes effect, and passes the audit after they have left", async () => {
+    const d = await startScenario(newDatabase);
+    const leaver = await d.addCaller("area-manager", { human: true, roles: ["manager"] });
+    const [waiting, unknown] = [await d.send({ amount: LARGE }), await d.sendUnknown()];
+    d.faults.signer = "down";
+    expect(gist(await leaver.approve(waiting.id))).toBe("503 SIGNING_UNAVAILABLE");
+    expect(gist(await leaver.reject(waiting.id, "No."))).toBe("200 APPROVAL_REJECTED NOT_EXECUTED");
+    await d.operate("resolve", unknown.id, { resolution: "EXECUTED", note: "It is in the ledger." }, leaver);
+    expect(gist(await d.agent.execute(unknown.request))).toBe("200 EXECUTED");
+    await d.gateway.callers.revoke(leaver.name, tester);
+
+    delete d.faults.signer;
+    await d.apply({ policy: DENY_ALL });
+    await d.reaches(waiting.id, { refusal: { code: "APPROVAL_REJECTED" } });
+    await d.reaches(unknown.id, { resolution: { resolvedBy: leaver.name } });
   });
 });

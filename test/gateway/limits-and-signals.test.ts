@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import {
+  actionsNamed,
   dropAnswer,
   FETCHED_TOTAL,
   gist,
@@ -10,6 +11,7 @@ import {
   refundPolicy,
   startScenario,
   tally,
+  tester,
   times,
   withLimits,
 } from "./scenario.js";
@@ -149,5 +151,14 @@ onBothStores("limits, signals and trial runs", (newDatabase) => {
     }
     expect(changes).toEqual({ [routine.id]: ["allow", "require-approval"], [denied.id]: ["deny", "require-approval"] });
     expect(gist(await d.send())).toBe(OK);
+  });
+
+  test("a limit spans the actions of its policy, and counts what was erased before it existed", async () => {
+    const d = await startScenario(newDatabase);
+    const caller = await d.addCaller("support-agent", { actions: ["*"] });
+    await d.gateway.erase((await d.send({ amount: 60 })).id, tester);
+    await d.apply({ policy: budget(100), config: actionsNamed(["shop:refund", "shop:credit"]) });
+    const credit = async (amount) => gist(await d.send({ action: "shop:credit", amount }, caller));
+    expect([await credit(41), await credit(40), await spender(d)(1)]).toEqual([OVER, OK, OVER]);
   });
 });

@@ -20,6 +20,12 @@ const note = "Checked the provider's ledger.";
 const NOT_RESOLVABLE = "409 EXECUTION_INTENT_NOT_RESOLVABLE";
 const SHORT_LIVED = { authorizationTtl: "1500ms" };
 
+/** This node's sweeper finds nothing due, so that the work is left to another node or to an operator. */
+function withoutSweeping(ports) {
+  const transactions = { ...ports.store.transactions, leaseDue: async () => [] };
+  return { ...ports, store: { ...ports.store, transactions } };
+}
+
 onBothStores("an outcome that is not known", (newDatabase) => {
   test("is settled by whatever proof a probe brings, with nobody asking", async () => {
     const d = await startScenario(newDatabase);
@@ -54,7 +60,7 @@ onBothStores("an outcome that is not known", (newDatabase) => {
     expect(gist(await d.agent.get(`/transactions/${id}?wait=0.05`))).toBe("200 EXECUTION_OUTCOME_UNKNOWN UNKNOWN");
 
     await d.restart({ connector: { url: `${elsewhere.url}/release`, probeUrl: `${elsewhere.url}/probe` } });
-    await expect.poll(gapSeconds).toBeGreaterThanOrEqual(4);
+    await expect.poll(gapSeconds).toBe(4);
     expect(d.target.probes[1].body.reference).toBe(d.target.releases[0].body.reference);
     expect(elsewhere.probes).toHaveLength(0);
   });
@@ -82,7 +88,7 @@ onBothStores("an outcome that is not known", (newDatabase) => {
   });
 
   test("gets a signed notice from another node once its deadline passes, and the held answer after that", async () => {
-    const d = await startScenario(newDatabase, { connector: { ...NO_PROBE, timeout: "1s" } });
+    const d = await startScenario(newDatabase, { connector: { ...NO_PROBE, timeout: "1s" }, adapt: withoutSweeping });
     await d.addNode();
     d.faults.commitTwo = "fails";
     const { id } = await d.send();
@@ -179,12 +185,7 @@ onBothStores("an outcome that is not known", (newDatabase) => {
   });
 
   test("is finalized only from a saved answer, into one record", async () => {
-    // With no lease the sweeper repairs nothing, so the record is the operator's to make.
-    const adapt = (ports) => {
-      const transactions = { ...ports.store.transactions, leaseDue: async () => [] };
-      return { ...ports, store: { ...ports.store, transactions } };
-    };
-    const d = await startScenario(newDatabase, { adapt });
+    const d = await startScenario(newDatabase, { adapt: withoutSweeping });
     const finalize = async (id, person) => gist(await d.operate("finalize", id, undefined, person));
     const { id } = await d.sendAnswered(() => {
       d.faults.signer = "down";
@@ -236,13 +237,21 @@ onBothStores("an outcome that is not known", (newDatabase) => {
     expect(gist(await d.agent.execute(refused.request))).toBe("200 EXECUTED");
   });
 
-  test("leaves the breaker's trial to a request that will be sent", async () => {
+  test("leaves the breaker's trial to one request that will be sent", async () => {
     const d = await startScenario(newDatabase, { connector: NO_PROBE });
     d.target.onRelease = dropAnswer;
     const [{ request }] = await times(20, () => d.send());
-    d.target.onRelease = () => ({ status: "EXECUTED" });
+    const { held, open } = gate();
+    d.target.onRelease = held;
     await sleep(2_050);
     await d.agent.execute(request);
-    expect([await d.send(), await d.send()].map(gist)).toEqual(["200 EXECUTED", "200 EXECUTED"]);
+    await d.send({ target: request.target });
+
+    const answers = [];
+    const answered = times(5, async () => answers.push(await d.send()));
+    await expect.poll(() => tally(answers)).toEqual({ "503 CONNECTOR_UNAVAILABLE": 4 });
+    open();
+    await answered;
+    expect([answers.at(-1), await d.send()].map(gist)).toEqual(["200 EXECUTED", "200 EXECUTED"]);
   });
 });

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import {
+  actionsNamed,
   dropAnswer,
   FETCHED_TOTAL,
   gate,
@@ -175,11 +176,7 @@ onBothStores("a second request", (newDatabase) => {
   test("for another action is a twin only within a group, also once the first action is gone", async () => {
     const d = await startScenario(newDatabase);
     const caller = await d.addCaller("support-agent", { actions: ["*"] });
-    const parameters = { type: "object", properties: { amount: { type: "integer" }, currency: { type: "string" } } };
-    const define = (names, duplicates) => {
-      const action = () => structuredClone({ connector: "shop", policy: "policy.yaml", parameters, duplicates });
-      return d.apply({ config: { actions: Object.fromEntries(names.map((name) => [name, action()])) } });
-    };
+    const define = (names, duplicates) => d.apply({ config: actionsNamed(names, duplicates) });
     const credit = async (target) => gist(await d.send({ action: "shop:credit", target }, caller));
     await times(2, (index) => d.send({ target: `order-${index}` }));
 

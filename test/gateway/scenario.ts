@@ -133,3 +133,10 @@ export function gate(answer = { status: "EXECUTED" }) {
   });
   return { open, held: () => opened.then(() => answer) };
 }
+
+/** For the option `config`: these actions in place of the usual one, all under the same policy. */
+export function actionsNamed(names, duplicates) {
+  const parameters = { type: "object", properties: { amount: { type: "integer" }, currency: { type: "string" } } };
+  const action = { connector: "shop", policy: "policy.yaml", parameters, duplicates };
+  return { actions: Object.fromEntries(names.map((name) => [name, structuredClone(action)])) };
+}

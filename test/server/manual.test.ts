@@ -119,9 +119,20 @@ describe("runbook.md", () => {
     expect(await run("look")).toMatch(/1001 +UNKNOWN.*1002 +OVERDUE.*1003 +CONTRADICTED.*1004 +RECORD_MISSING/s);
 
     delete d.faults.signer;
-    for (const label of ["finalize", "probe", "resolve", "correct", "acknowledge", "pause"]) await run(label);
+    for (const label of ["finalize", "probe", "resolve", "correct", "acknowledge"]) await run(label);
     expect((await d.manager.get("/attention")).body.transactions).toEqual([]);
     expect(d.target.releases).toHaveLength(4);
+  });
+
+  test("its commands pause and resume without the signing key", async () => {
+    const d = await startScenario();
+    renameSync(join(d.dir, "data/keys"), join(d.dir, "set-aside"));
+    await shellFor(d, page)("pause");
+    renameSync(join(d.dir, "set-aside"), join(d.dir, "data/keys"));
+    expect(gist(await d.send())).toBe("200 EXECUTED");
+    expect(readFileSync(join(await d.export(), "documents-000001.jsonl"), "utf8")).toContain(
+      "Checking a run of refunds.",
+    );
   });
 
   test("its command goes on after a restore", async () => {
