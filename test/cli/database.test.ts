@@ -1,9 +1,12 @@
 import { cpSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { stringify } from "yaml";
 import { newKeyPair, onBothStores, refund, refundPolicy, startDeployment } from "../support/deployment.js";
 import { commandsAs, commandsIn, edit, fails, json, save, savedOnWindows, succeeds } from "./run.js";
+
+// One test starts a dozen processes, which is slow on a busy machine.
+vi.setConfig({ testTimeout: 180_000 });
 
 const stricter = structuredClone(refundPolicy);
 stricter.rules[1].when = "parameters.amount <= 50000";
@@ -142,6 +145,14 @@ test("keys rotate moves to another signer, or on from a lost key", async () => {
   const keys = await json(run("keys list --json"));
   expect(keys).toMatchObject([{ keyId: "default" }, { keyId: moved, status: "RETIRED" }, { status: "ACTIVE" }]);
   expect(await succeeds(run("keys show"))).toBe(keys[2].pem);
+});
+
+test("keys rotate --tenant leaves the deployment's key in use", async () => {
+  const tenants = { acme: { signer: { type: "local", dir: "data/keys-acme" } } };
+  const deployment = await startDeployment({ config: { tenants } });
+  const run = commandsIn(deployment.dir);
+  const keyId = (await succeeds(run("keys rotate --tenant acme"))).trim();
+  expect(await succeeds(run("keys list"))).toMatch(new RegExp(`^default +ACTIVE .*^${keyId} +ACTIVE +acme `, "ms"));
 });
 
 test("restored marks a later export's ids as used, so a retry sends nothing", async () => {

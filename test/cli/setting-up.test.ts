@@ -1,4 +1,6 @@
+import { once } from "node:events";
 import { cpSync, existsSync, readFileSync, rmSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { refund, startDeployment } from "../support/deployment.js";
@@ -22,6 +24,16 @@ function variablesFor(url) {
   return { SHOP_URL: url, STRIPE_BASE_URL: url, PAYTM_BASE_URL: url, BILLING_URL: url, ...secrets };
 }
 
+async function serving(type, action, targetUrl) {
+  const options = { cwd: await starter(type), env: variablesFor(targetUrl) };
+  const apiKey = await succeeds(commandsIn(options.cwd, options.env)(`callers add agent --action ${action}`));
+  const server = start(["serve"], options);
+  const [, url] = await server.printed(/"url":"([^"]+)".*server_listening/);
+  const headers = { authorization: `Bearer ${apiKey.trim()}`, "content-type": "application/json" };
+  const body = JSON.stringify(refund({ action, target: "ORD-1" }));
+  return { server, execute: async () => (await fetch(`${url}/execute`, { method: "POST", headers, body })).json() };
+}
+
 describe("init", () => {
   test.each(["http", "stripe", "paytm", "rest"])(
     "the %s starter passes its tests with no secret, and doctor with them",
@@ -34,8 +46,22 @@ describe("init", () => {
       await expect.poll(() => vendor.seen.connections).toBeGreaterThan(0);
       expect(vendor.seen.bytes).toBe(0);
       expect(filesUnder(dir)).toEqual(before);
+      await succeeds(commandsIn(dir, variablesFor(vendor.url))("apply"));
     },
   );
+
+  test("the rest starter makes a refund at the API that it describes", async () => {
+    const paths = [];
+    const api = createServer((request, response) => {
+      paths.push(request.url);
+      response.setHeader("content-type", "application/json").end('{"status":"succeeded","id":"rf_1"}');
+    });
+    await once(api.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => void api.close());
+    const { execute } = await serving("rest", "billing:refund", `http://127.0.0.1:${api.address().port}`);
+    expect(await execute()).toMatchObject({ executionStatus: "EXECUTED", providerReference: "rf_1" });
+    expect(paths).toEqual(["/orders/ORD-1/refunds"]);
+  });
 
   test("never overwrites", async () => {
     const dir = temporaryFolder();
@@ -113,12 +139,8 @@ describe("serve", () => {
       new Promise((resolve) => {
         answer = () => resolve({ status: "EXECUTED" });
       });
-    const options = { cwd: await starter(), env: variablesFor(target.url) };
-    const apiKey = await succeeds(commandsIn(options.cwd, options.env)("callers add agent --action shop:refund"));
-    const server = start(["serve"], options);
-    const [, url] = await server.printed(/"url":"([^"]+)".*server_listening/);
-    const headers = { authorization: `Bearer ${apiKey.trim()}`, "content-type": "application/json" };
-    const response = fetch(`${url}/execute`, { method: "POST", headers, body: JSON.stringify(refund()) });
+    const { server, execute } = await serving("http", "shop:refund", target.url);
+    const response = execute();
     await expect.poll(() => target.releases.length).toBe(1);
     return { server, response, answer, target };
   }
@@ -128,7 +150,7 @@ describe("serve", () => {
     server.child.kill("SIGTERM");
     await server.printed(/server_draining/);
     answer();
-    expect(await (await response).json()).toMatchObject({ executionStatus: "EXECUTED", state: "FINALIZED" });
+    expect(await response).toMatchObject({ executionStatus: "EXECUTED", state: "FINALIZED" });
     expect(await server.ended).toMatchObject({
       code: 0,
       stderr: "",
