@@ -1,3 +1,4 @@
+import type { ProbeOutcome } from "./ports/connector.js";
 import type { Clock } from "./ports/runtime.js";
 
 const OPEN_AFTER_UNKNOWNS = 20;
@@ -13,7 +14,7 @@ export class Breaker {
   readonly #clock: Clock;
   readonly #onRecovery: () => void;
   #trialGapMs = FIRST_TRIAL_MS;
-  #nextTrialAt = 0;
+  #lastTrialAt = 0;
   #probesFailed = 0;
   #wokeAt = Number.NEGATIVE_INFINITY;
   unknownsInARow = 0;
@@ -31,7 +32,7 @@ export class Breaker {
 
   /** While the breaker is open, only the odd request may go, as a trial. */
   get refuses(): boolean {
-    return this.open && this.#clock.monotonic() < this.#nextTrialAt;
+    return this.open && this.#clock.monotonic() < this.#lastTrialAt + this.#trialGapMs;
   }
 
   /** For a request that will be sent if this says yes: it spends the trial, if one is due. */
@@ -42,27 +43,38 @@ export class Breaker {
   }
 
   sawRelease(answered: boolean): void {
-    if (answered) this.#sawAnswer(false);
+    if (answered) this.#close();
     else if (++this.unknownsInARow === OPEN_AFTER_UNKNOWNS) this.#planTrial(FIRST_TRIAL_MS);
   }
 
-  sawProbe(answered: boolean): void {
-    if (answered) this.#sawAnswer(this.#probesFailed >= PROBES_DOWN_AFTER);
-    this.#probesFailed = answered ? 0 : this.#probesFailed + 1;
+  /** A target's reads can work while its writes fail. So "not seen" only brings the next trial forward. */
+  sawProbe(status: ProbeOutcome["status"]): void {
+    if (status === "UNKNOWN") {
+      this.#probesFailed++;
+      return;
+    }
+    if (this.#probesFailed >= PROBES_DOWN_AFTER) this.#recovered();
+    this.#probesFailed = 0;
+    this.answeredAt = this.#clock.monotonic();
+    if (status === "NOT_SEEN") this.#trialGapMs = FIRST_TRIAL_MS;
+    else if (this.open) this.#close();
   }
 
   #planTrial(gapMs: number): void {
     this.#trialGapMs = gapMs;
-    this.#nextTrialAt = this.#clock.monotonic() + gapMs;
+    this.#lastTrialAt = this.#clock.monotonic();
   }
 
-  #sawAnswer(probesAreBack: boolean): void {
-    const now = this.#clock.monotonic();
-    if ((this.open || probesAreBack) && now - this.#wokeAt >= RAREST_WAKE_MS) {
-      this.#wokeAt = now;
-      this.#onRecovery();
-    }
+  #close(): void {
+    if (this.open) this.#recovered();
     this.unknownsInARow = 0;
-    this.answeredAt = now;
+    this.answeredAt = this.#clock.monotonic();
+  }
+
+  #recovered(): void {
+    const now = this.#clock.monotonic();
+    if (now - this.#wokeAt < RAREST_WAKE_MS) return;
+    this.#wokeAt = now;
+    this.#onRecovery();
   }
 }

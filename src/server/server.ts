@@ -26,6 +26,8 @@ import { Throttle } from "./throttle.js";
 
 const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
 
+const LARGE_BODY_BYTES = 16 * 1024;
+
 export interface Server {
   url: string;
   port: number;
@@ -46,6 +48,8 @@ export async function startServer(gateway: Gateway, config: Config, logger: Logg
     request.caller = await authenticate(gateway, request);
     throttle.spendRequest(request.caller);
     if (audience === "person") requireHuman(request.caller);
+    const bodyBytes = Math.min(Number(request.headers["content-length"] ?? 0), MAX_BODY_BYTES);
+    if (bodyBytes > LARGE_BODY_BYTES && !reply.raw.closed) reply.raw.once("close", throttle.makeRoomFor(bodyBytes));
   });
   app.addHook("onSend", (_request, reply, _payload, done) => {
     if (throttle.draining) reply.header("connection", "close");

@@ -6,6 +6,9 @@ import type { ServerSettings } from "../config/types.js";
 import type { Caller } from "../evidence/governance-documents.js";
 import type { Gateway } from "../gateway/gateway.js";
 
+/** A request is held several times over while it is worked on, so a count alone would not bound memory. */
+const MAX_LARGE_BODY_BYTES = 128 * 1024 * 1024;
+
 interface Bucket {
   tokens: number;
   at: number;
@@ -18,6 +21,7 @@ export class Throttle {
   readonly #onOutcome: (outcome: string, seconds: number) => void;
   readonly #buckets = new Map<string, Bucket>();
   #waiting = 0;
+  #largeBodyBytes = 0;
   inFlight = 0;
   draining = false;
 
@@ -71,6 +75,17 @@ export class Throttle {
     } finally {
       this.#waiting--;
     }
+  }
+
+  /** Returns the function that frees the room again. */
+  makeRoomFor(bodyBytes: number): () => void {
+    if (this.#largeBodyBytes + bodyBytes > MAX_LARGE_BODY_BYTES) {
+      throw new GatewayError("OVERLOADED", "This node already has 128 MiB of large requests in flight.");
+    }
+    this.#largeBodyBytes += bodyBytes;
+    return () => {
+      this.#largeBodyBytes -= bodyBytes;
+    };
   }
 
   /** A token bucket for each caller that has a rate limit. */
