@@ -1,32 +1,28 @@
+import { once } from "node:events";
+import { setFlagsFromString } from "node:v8";
+import { Worker } from "node:worker_threads";
 import { type ConfigOption, configFile } from "./program.js";
 import { aborted, stopSignal } from "./stop-signal.js";
 
-const LISTEN_FAULTS: Record<string, string> = {
-  EADDRINUSE: "the port is in use",
-  EACCES: "this user may not use that port",
-  EADDRNOTAVAIL: "that address is not one of this machine's",
-};
+/**
+ * V8 sizes its heap for the whole machine. On a large one that took a busy node to 400 MB, with no gain in speed.
+ * The young generation of a running thread cannot be bounded, so the gateway gets a thread of its own.
+ */
+const YOUNG_GENERATION_MB = 48;
 
 export async function serve(options: ConfigOption): Promise<void> {
-  // The gateway takes a while to load, and a signal that comes meanwhile must be heard.
   const stop = stopSignal();
-  const [{ loadConfig }, { createLogger }, { startNode }] = await Promise.all([
-    import("../config/load.js"),
-    import("../runtime/logger.js"),
-    import("../wiring.js"),
-  ]);
-  const config = await loadConfig(configFile(options));
-  if (stop.aborted) return;
-
-  const logger = createLogger(config.logLevel, 1);
-  const node = await startNode(config, logger).catch((error: NodeJS.ErrnoException) => {
-    const fault = error.syscall === "listen" && LISTEN_FAULTS[error.code ?? ""];
-    if (!fault) throw error;
-    const { host, port } = config.listen;
-    throw new Error(`Cannot listen on ${host}:${port}: ${fault}. Change \`listen\` in ${configFile(options)}.`);
+  setFlagsFromString("--heap-growing-percent=100");
+  const thread = new Worker(new URL("./serving-thread.js", import.meta.url), {
+    workerData: configFile(options),
+    resourceLimits: { maxYoungGenerationSizeMb: YOUNG_GENERATION_MB },
   });
-  await aborted(stop);
-  logger.info({}, "server_draining");
-  await node.close();
-  logger.info({}, "server_stopped");
+  void aborted(stop).then(() => thread.postMessage("stop"));
+
+  let fault: string | undefined;
+  thread.once("message", (message: string) => {
+    fault = message;
+  });
+  await once(thread, "exit").catch((error: Error) => Promise.reject(new Error(`The gateway crashed: ${error.stack}`)));
+  if (fault !== undefined) throw new Error(fault);
 }

@@ -1,3 +1,4 @@
+import { isMainThread } from "node:worker_threads";
 import { destination, pino, stdTimeFunctions } from "pino";
 import type { Config } from "../config/types.js";
 import type { Logger } from "../gateway/ports/runtime.js";
@@ -17,6 +18,8 @@ export function createLogger(level: Config["logLevel"], target: number | string)
   });
   // A full disk must not take the gateway down with its log.
   stream.on("error", () => undefined);
+  // Pino does this itself only on the main thread.
+  if (!isMainThread) process.once("exit", () => stream.flushSync());
   return pino(
     {
       level,

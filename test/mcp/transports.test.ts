@@ -7,6 +7,7 @@ import { describe, expect, test } from "vitest";
 import { serveStdio } from "../../src/mcp/stdio.js";
 import { clientOf, root, startProxy } from "../client/support.js";
 import { refund, startDeployment } from "../support/deployment.js";
+import { needs } from "../support/needs.js";
 
 function toolCall(id = 1) {
   const { action: _action, ...input } = refund();
@@ -69,13 +70,13 @@ test("stdio refuses each bad line by itself, goes on, and ends with its input", 
   await serving;
 });
 
-// The suite does not start on Node 20. There, MCP_CONFORMANCE_NODE may name a newer one.
-const suiteNode =
-  Number.parseInt(process.versions.node, 10) >= 22 ? process.execPath : process.env.MCP_CONFORMANCE_NODE;
+// The suite does not start on Node 20.
+const suiteNode = Number.parseInt(process.versions.node, 10) >= 22 ? process.execPath : process.env.NODE_24;
+const canRunSuite = needs("MCP conformance", "Node 22 or later, or NODE_24 naming Node 24", suiteNode);
 
 // Its other scenarios need tools of its own, or resources, prompts, logging or sessions.
-test.runIf(suiteNode).each(["server-initialize", "ping", "tools-list", "dns-rebinding-protection"])(
-  "the official conformance suite passes %s (needs Node 22)",
+test.runIf(canRunSuite).each(["server-initialize", "ping", "tools-list", "dns-rebinding-protection"])(
+  "the official conformance suite passes %s",
   async (scenario) => {
     const deployment = await startDeployment();
     const proxy = await startProxy(deployment.url, [], { authorization: `Bearer ${deployment.agent.apiKey}` });

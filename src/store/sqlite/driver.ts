@@ -21,7 +21,11 @@ async function createPrivately(path: string): Promise<void> {
 
 export async function openSqlite(path: string): Promise<Database> {
   await createPrivately(path);
-  const worker = new Worker(WORKER_FILE, { workerData: path, execArgv: [] });
+  const worker = new Worker(WORKER_FILE, {
+    workerData: path,
+    execArgv: [],
+    resourceLimits: { maxYoungGenerationSizeMb: 12 },
+  });
   const waiting = new Map<number, (reply: Reply) => void>();
   let lastId = 0;
   let stopped: string | undefined;
