@@ -7,8 +7,8 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { CounterfoilClient, toolTransactionId } from "../../src/client/index.js";
 import { toolName } from "../../src/client/tools/definitions.js";
 import { connect, desktop, transports } from "../mcp/support.js";
-import { blocksOf } from "../receiver/examples.js";
 import { refund, startDeployment } from "../support/deployment.js";
+import { blocksOf } from "../support/docs.js";
 import { startTarget } from "../support/target.js";
 import { environmentOf, root, runNode } from "./support.js";
 

@@ -37,7 +37,9 @@ const loads = readdirSync(src, { recursive: true })
 
 test("imports point one way", () => {
   const inward = loads.filter(({ own, folder }) => own && folder !== "cli");
-  const against = inward.filter(({ folder, own }) => ![folder, ...MAY_LOAD[folder]].some((to) => own.startsWith(`${to}/`)));
+  const against = inward.filter(
+    ({ folder, own }) => ![folder, ...MAY_LOAD[folder]].some((to) => own.startsWith(`${to}/`)),
+  );
   expect(inward.length).toBeGreaterThan(100);
   expect(against.map(({ file, own }) => `${file} loads ${own}`)).toEqual([]);
 });

@@ -4,7 +4,8 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import Sqlite from "better-sqlite3";
 import { expect, test } from "vitest";
-import { blocksOf, examples, startExample } from "./examples.ts";
+import { blocksOf } from "../support/docs.js";
+import { examples, startExample } from "./examples.ts";
 import { gatewayKey, gist, post, probeOf, releaseOf, serveKeys, temporaryFolder } from "./gateway-double.ts";
 
 test("the page's code is the examples' code", () => {

@@ -1,19 +1,11 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 
 const root = join(import.meta.dirname, "../..");
 
 export const examples = join(root, "examples/receiver");
-
-export function blocksOf(page, language) {
-  const text = readFileSync(join(root, "docs", page), "utf8");
-  return [...text.matchAll(/^```(\w+)\n(.*?)^```$/gms)]
-    .filter((block) => block[1] === language)
-    .map((block) => block[2]);
-}
 
 /** Runs Node until the test ends, and waits for its first line. */
 export async function startNode(args, options = {}) {

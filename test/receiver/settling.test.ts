@@ -5,8 +5,9 @@ import pLimit from "p-limit";
 import { expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
 import { onBothStores, refund, startDeployment } from "../support/deployment.ts";
+import { blocksOf } from "../support/docs.js";
 import { dropAnswer } from "../support/target.ts";
-import { blocksOf, startExample, startNode } from "./examples.ts";
+import { startExample, startNode } from "./examples.ts";
 import { gist, post, temporaryFolder } from "./gateway-double.ts";
 
 /** What each cut must settle as. On a stalled machine a slow handler may lose to the fence, and that is sound too. */

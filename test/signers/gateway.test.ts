@@ -3,9 +3,9 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { signerSettings } from "../../src/signers/settings.ts";
-import { blocksOf } from "../receiver/examples.ts";
 import { temporaryFolder } from "../receiver/gateway-double.ts";
 import { refund, startDeployment, tester } from "../support/deployment.ts";
+import { blocksOf } from "../support/docs.js";
 import { open } from "./contract.ts";
 import { auditOf, expectCleanAudit, kmsForTest, withEachSigner } from "./deployed.ts";
 

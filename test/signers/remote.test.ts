@@ -4,7 +4,7 @@ import { inspect } from "node:util";
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
 import { verifySignature } from "../../src/signers/index.ts";
 import { signerSettings } from "../../src/signers/settings.ts";
-import { blocksOf } from "../receiver/examples.ts";
+import { blocksOf } from "../support/docs.js";
 import { KMS_ENVIRONMENT, startKms } from "../support/kms.ts";
 import { needs } from "../support/needs.ts";
 import { startVault, vaultProgram } from "../support/vault.ts";
