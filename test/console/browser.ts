@@ -49,10 +49,10 @@ export function useBrowser() {
       refresh: () => page.evaluate(() => document.dispatchEvent(new Event("visibilitychange"))),
       spoilSignatures: (isBogusSignature) =>
         devtools.send("WebAuthn.setResponseOverrideBits", { authenticatorId, isBogusSignature }),
-      async enrol(name, then = "Awaiting approval") {
+      async enrol(name) {
         await page.goto(await enrolmentLink(deployment.gateway, name));
         await press("Create a passkey");
-        await see(then);
+        await see("Awaiting approval");
       },
     };
   };

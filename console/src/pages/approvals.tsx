@@ -10,7 +10,7 @@ import { Icon } from "../ui/icon";
 import { Badge, Card, Empty, Fact, Failure, Loaded, Notice, Page, Pager, When } from "../ui/layout";
 import { ask, tell } from "../ui/overlays";
 import { Text } from "../ui/text";
-import { Headline, Parameters, Row, Signals, Subject, TransactionRows } from "../ui/transaction";
+import { Action, amountOf, Row, Signals, Subject, TransactionRows } from "../ui/transaction";
 
 export function Approvals(): VNode {
   const live = useLive<ApprovalPage>(withQuery("/approvals", { cursor: useRoute().query.cursor }));
@@ -78,12 +78,7 @@ function Request({ view }: { view: ApprovalView }): VNode {
             </Notice>
           )
         )}
-        <section class="card cheque" aria-label="The action">
-          <Headline of={transaction} />
-          <dl class="facts">
-            <Parameters of={transaction.parameters} />
-          </dl>
-        </section>
+        <Action of={transaction} />
         <Signals of={decision} />
         <Card title="Why it needs a person">
           <dl class="facts">
@@ -100,7 +95,7 @@ function Request({ view }: { view: ApprovalView }): VNode {
         </Card>
       </div>
       <div class="side">
-        <Card title="Your decision">
+        <Card title="Your decision" aside={<span class="amount">{amountOf(transaction.parameters)}</span>}>
           <dl class="facts narrow">
             <Fact label="Asked by">
               <Text of={decision.caller.id} />, <When at={createdAt} />
@@ -169,7 +164,7 @@ function Verdicts({ view }: { view: ApprovalView }): VNode {
       {!view.cannotSign && (
         <small>
           You sign exactly the action and signals on this page.{" "}
-          {missing === 1 && "Yours is the last signature needed, so it is sent at once."}
+          {missing === 1 && "Yours is the last signature needed to send it."}
         </small>
       )}
     </div>

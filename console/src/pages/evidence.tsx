@@ -3,7 +3,7 @@ import type { VNode } from "preact";
 import type { Timeline } from "../../../src/api/views.js";
 import type { Kind, Signed } from "../../../src/evidence/seal.js";
 import { get } from "../api";
-import { exactTime, inWords } from "../format";
+import { counted, exactTime, inWords } from "../format";
 import { useTask } from "../state";
 import { Icon } from "../ui/icon";
 import { Card, Failure } from "../ui/layout";
@@ -17,7 +17,8 @@ const ABSENCES = {
 };
 
 const SUMMARIES: { [K in Kind]?: (document: Signed<K>) => string } = {
-  "approval-request": ({ approvers }) => `The policy asked for ${approvers.count} of the role ${approvers.role}.`,
+  "approval-request": ({ approvers }) =>
+    `The policy asked for ${counted(approvers.count, "signature")}, role ${approvers.role}.`,
   approval: ({ statement: { approver, verdict, reason }, proof }) =>
     noted(
       `${approver} ${verdict === "APPROVE" ? "approved" : "rejected"} it with their ${proof.type === "passkey" ? "passkey" : "key"}`,
@@ -25,7 +26,7 @@ const SUMMARIES: { [K in Kind]?: (document: Signed<K>) => string } = {
     ),
   authorization: () => "The gateway allowed this one action.",
   intent: () => "Stored before anything was sent.",
-  "trust-record": ({ execution }) => noted(`The target's answer was ${lower(execution.status)}`, execution.reason),
+  "trust-record": ({ execution }) => noted(`The target reported it ${lower(execution.status)}`, execution.reason),
   refusal: ({ code, reason }) => noted(inWords(code), reason),
   notice: ({ event, reason }) => noted(inWords(event), reason),
   resolution: ({ resolvedBy, resolution, note }) => noted(`${resolvedBy} found it ${lower(resolution)}`, note),

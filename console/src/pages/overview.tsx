@@ -101,7 +101,11 @@ function Outcomes({ today }: { today: Live<View> }): VNode {
 }
 
 function Limit({ of: { id, policy, sum, per, window, usage } }: { of: View["limits"][number] }): VNode {
-  const terms = [sum ?? "A count", per && `for each ${per}`, window ? `in any ${window}` : "for all time"];
+  const terms = [
+    sum ? `The sum of ${sum}` : "The number of transactions",
+    per && `for each ${per}`,
+    window ? `in any ${window}` : "for all time",
+  ];
   return (
     <div class="stack tight entry">
       <div>

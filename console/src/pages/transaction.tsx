@@ -5,7 +5,7 @@ import { Link } from "../router";
 import { useLive } from "../state";
 import { Card, Fact, Loaded, Notice, Page } from "../ui/layout";
 import { Text } from "../ui/text";
-import { Headline, Parameters, Signals, Status } from "../ui/transaction";
+import { Action, Signals, STATUSES, Status } from "../ui/transaction";
 import { CONCERNS, Leads } from "./attention";
 import { Evidence } from "./evidence";
 import { Repairs } from "./repairs";
@@ -13,7 +13,11 @@ import { Repairs } from "./repairs";
 export function Transaction({ id }: { id: string }): VNode {
   const live = useLive<Timeline>(`/transactions/${id}/timeline`);
   return (
-    <Page title="Transaction" back={{ to: "/transactions", label: "Transactions" }}>
+    <Page
+      title="Transaction"
+      back={{ to: "/transactions", label: "Transactions" }}
+      actions={live.data && <Status of={live.data} />}
+    >
       <Loaded live={live}>{(timeline) => <Details of={timeline} />}</Loaded>
     </Page>
   );
@@ -39,16 +43,13 @@ function Details({ of }: { of: Timeline }): VNode {
             {concern.meaning}
           </Notice>
         )}
-        <section class="card cheque" aria-label="The action">
-          <Headline of={of} />
+        <Action of={of} />
+        <Card title="Outcome">
           <dl class="facts">
-            <Parameters of={of.parameters} />
-          </dl>
-        </section>
-        <Card title="Outcome" aside={<Status of={of} />}>
-          <dl class="facts">
+            <Fact label="Status">
+              {STATUSES[of.executionStatus].label} since {exactTime(of.since)}
+            </Fact>
             <Fact label="Why">{of.reason && <Text of={of.reason} />}</Fact>
-            <Fact label="Since">{exactTime(of.since)}</Fact>
             <Leads of={of} />
             <Fact label="Connector">{of.connector && <Text of={of.connector} />}</Fact>
             <Fact label="Idempotency key">{of.reference && <code>{of.reference}</code>}</Fact>

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { useLayoutEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { TransactionPage } from "../../../src/api/views.js";
 import { withQuery } from "../api";
 import { Link, navigate, useRoute } from "../router";
@@ -41,6 +41,8 @@ export function Transactions({ actions }: { actions: string[] }): VNode {
 /** The address holds the filters. The fields follow it only when it changes, so no update disturbs typing. */
 function Filters({ actions, isFiltered }: { actions: string[]; isFiltered: boolean }): VNode {
   const { query } = useRoute();
+  // On a narrow screen only.
+  const [unfolded, setUnfolded] = useState(isFiltered);
   const form = useRef<HTMLFormElement>(null);
   const address = withQuery("/transactions", { ...query, cursor: undefined });
   useLayoutEffect(() => {
@@ -62,11 +64,14 @@ function Filters({ actions, isFiltered }: { actions: string[]; isFiltered: boole
   const actionNames = new Set(query.action ? [...actions, query.action] : actions);
   return (
     <search>
-      <form ref={form} class="filters" onSubmit={apply} onChange={apply}>
-        <label class="field wide">
+      <form ref={form} class={unfolded ? "filters" : "filters folded"} onSubmit={apply} onChange={apply}>
+        <label class="field lookup">
           Search
           <input type="search" name="search" placeholder="Transaction id or target" spellcheck={false} />
         </label>
+        <button type="button" class="button unfold" aria-expanded={unfolded} onClick={() => setUnfolded(!unfolded)}>
+          Filters
+        </button>
         <label class="field">
           Status
           <select name="status">
@@ -87,7 +92,7 @@ function Filters({ actions, isFiltered }: { actions: string[]; isFiltered: boole
             ))}
           </select>
         </label>
-        <label class="field wide-on-phone">
+        <label class="field wide">
           Caller
           <input name="caller" placeholder="Any" spellcheck={false} autocapitalize="off" />
         </label>

@@ -65,7 +65,10 @@ function Dialog({ title, about, choices, note, confirm, danger, act }: Question)
     const form = new FormData(event.currentTarget as HTMLFormElement);
     const field = (name: string): string | undefined => (form.get(name) as string | null) || undefined;
     task.run(async () => {
-      tell(await act({ choice: field("choice"), note: field("note")?.trim() || undefined }));
+      const acting = act({ choice: field("choice"), note: field("note")?.trim() || undefined });
+      // If the dialog was closed meanwhile, a failure must still be seen.
+      acting.catch((error: Error) => dialog.current?.open || tell(error.message));
+      tell(await acting);
       dialog.current?.close();
     });
   };

@@ -9,7 +9,7 @@ import { Icon, type IconName } from "./icon";
 import { Badge, Card, Fact, type Tone, When } from "./layout";
 import { Text, Value } from "./text";
 
-type Action = Pick<TransactionSummary, "action" | "target" | "parameters">;
+type Asked = Pick<TransactionSummary, "action" | "target" | "parameters">;
 
 export const STATUSES: Record<ExecutionStatus, { label: string; tone: Tone; icon: IconName }> = {
   EXECUTED: { label: "Executed", tone: "good", icon: "check" },
@@ -33,7 +33,7 @@ export function amountOf({ amount, currency }: JsonObject = {}): string | undefi
   return money(amount, currency) ?? (typeof amount === "number" ? String(amount) : undefined);
 }
 
-export function Subject({ of }: { of: Action }): VNode {
+export function Subject({ of }: { of: Asked }): VNode {
   return (
     <span class="subject">
       <Text of={of.action} /> <span class="muted">on</span> <Text of={of.target} />
@@ -42,7 +42,7 @@ export function Subject({ of }: { of: Action }): VNode {
 }
 
 /** The amount is in large type, with the exact value from which it was read. */
-export function Headline({ of }: { of: Action }): VNode {
+function Headline({ of }: { of: Asked }): VNode {
   const { amount, currency } = of.parameters ?? {};
   return (
     <div class="headline">
@@ -52,8 +52,8 @@ export function Headline({ of }: { of: Action }): VNode {
           <strong class="figure">{amountOf(of.parameters)}</strong>
           <small>
             {money(amount, currency)
-              ? `Sent as ${amount}, shown as minor units of ${String(currency).toUpperCase()}`
-              : "The amount as sent. The request does not say in a known way what it counts."}
+              ? `Sent as ${amount}, read as minor units of ${String(currency).toUpperCase()}`
+              : "Exactly as sent. Its unit is not known here."}
           </small>
         </>
       )}
@@ -61,15 +61,18 @@ export function Headline({ of }: { of: Action }): VNode {
   );
 }
 
-export function Parameters({ of = {} }: { of?: JsonObject }): VNode {
+export function Action({ of }: { of: Asked }): VNode {
   return (
-    <>
-      {Object.entries(of).map(([name, value]) => (
-        <Fact key={name} label={<Text of={name} mono />}>
-          <Value of={value} />
-        </Fact>
-      ))}
-    </>
+    <section class="card cheque" aria-label="The action">
+      <Headline of={of} />
+      <dl class="facts">
+        {Object.entries(of.parameters ?? {}).map(([name, value]) => (
+          <Fact key={name} label={<Text of={name} mono />}>
+            <Value of={value} />
+          </Fact>
+        ))}
+      </dl>
+    </section>
   );
 }
 
@@ -104,7 +107,7 @@ export function Signals({ of: { signals, signalOrigins } }: { of: Decision }): V
 
 interface RowProps {
   to: string;
-  of: Action & Pick<TransactionSummary, "businessTransactionId" | "submittedBy" | "createdAt">;
+  of: Asked & Pick<TransactionSummary, "businessTransactionId" | "submittedBy" | "createdAt">;
   badge: VNode;
 }
 

@@ -68,7 +68,7 @@ export async function checkSignIn(
   }
   const { origin, rpId } = siteOf(gateway);
   try {
-    const { challenge } = decodeClientDataJSON(response.response.clientDataJSON);
+    const challenge = String(decodeClientDataJSON(response.response.clientDataJSON).challenge);
     const { verified } = await verifyAuthenticationResponse({
       response,
       expectedChallenge: challenge,
