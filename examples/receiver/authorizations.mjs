@@ -3,8 +3,8 @@ import { createHash, generateKeyPairSync, randomUUID, sign } from "node:crypto";
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import canonicalize from "canonicalize";
 import { createReceiver } from "counterfoil/receiver";
+import { canonical } from "counterfoil/verify";
 
 const { privateKey, publicKey } = generateKeyPairSync("ed25519");
 
@@ -20,9 +20,9 @@ function authorizedRefund(businessTransactionId, authorizedAt = Date.now()) {
     policyVersion: "1.0.0",
     authorizedAt: new Date(authorizedAt).toISOString(),
     expiresAt: new Date(authorizedAt + 120_000).toISOString(),
-    businessTransactionHash: createHash("sha256").update(canonicalize(transaction)).digest("hex"),
+    businessTransactionHash: createHash("sha256").update(canonical(transaction)).digest("hex"),
   };
-  const signature = sign(null, Buffer.from(canonicalize(payload)), privateKey).toString("base64");
+  const signature = sign(null, Buffer.from(canonical(payload)), privateKey).toString("base64");
   return { transaction, authorization: { payload, signature, keyId: "default", algorithm: "ed25519" } };
 }
 

@@ -47,7 +47,11 @@ test("every link in the docs leads somewhere", () => {
   const broken = pages
     .filter((page) => page.endsWith(".md"))
     .flatMap((page) =>
-      [...readFileSync(join(root, page), "utf8").matchAll(/\]\((?!https?:|#)([^)#\s]+)/g)]
+      [
+        ...readFileSync(join(root, page), "utf8")
+          .replace(/```.*?```/gs, "")
+          .matchAll(/\]\((?!https?:|#)([^)#\s]+)/g),
+      ]
         .filter(([, link]) => !existsSync(join(root, dirname(page), link)))
         .map(([, link]) => `${page}: ${link}`),
     );
