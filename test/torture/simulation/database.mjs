@@ -30,14 +30,15 @@ export class Database {
 
   constructor(world) {
     this.#world = world;
-    const { product } = world;
-    if (!engines.has(product)) {
-      const engine = { executor: new product.SqliteExecutor(":memory:", () => engine.user.now()), user: this };
-      engine.executor.write([{ sql: "CREATE TABLE sequence AS SELECT 0 AS last" }]);
-      engines.set(product, engine);
-    }
-    this.#engine = engines.get(product);
+  }
+
+  /** Leaves it migrated and empty, using no time and no chance, so that a run is the same whatever ran before. */
+  async open() {
+    const { product } = this.#world;
+    this.#engine = engines.get(product) ?? {};
     this.#engine.user = this;
+    if (!engines.has(product)) await migrate(product, this.#engine);
+    engines.set(product, this.#engine);
     this.load({});
     this.#engine.executor.write([{ sql: "UPDATE sequence SET last = 0" }]);
   }
@@ -191,4 +192,15 @@ function attempt(action) {
   } catch (error) {
     return error;
   }
+}
+
+function migrate({ SqliteExecutor, createStore, sqliteDialect }, engine) {
+  const executor = new SqliteExecutor(":memory:", () => engine.user.now());
+  engine.executor = executor;
+  executor.write([{ sql: "CREATE TABLE sequence AS SELECT 0 AS last" }]);
+  return createStore({
+    dialect: sqliteDialect,
+    read: async (steps) => executor.read(steps),
+    session: async (first, next) => executor.commit(next(executor.begin(first)).steps),
+  }).migrate();
 }

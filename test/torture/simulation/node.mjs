@@ -28,9 +28,7 @@ export class Node {
     process.isRecovery = this.#lives > 1;
     this.process = process;
     try {
-      const ports = this.#portsFor(process);
-      if (!world.migrated) await ports.store.migrate();
-      const gateway = await world.product.Gateway.open(ports, AUTHOR);
+      const gateway = await world.product.Gateway.open(this.#portsFor(process), AUTHOR);
       await gateway.serve(DEFINITION, AUTHOR);
       if (!process.dead) this.gateway = gateway;
     } catch (error) {
@@ -97,7 +95,7 @@ export class Node {
   /** The real store. It is only watched, to name its calls and to see which intents it acknowledged. */
   #storeFor(process) {
     const world = this.#world;
-    let calling = "migrate";
+    let calling;
     const store = world.product.createStore(world.database.driverFor(process, () => calling));
     for (const part of STORE_PARTS) {
       for (const [method, run] of Object.entries(store[part])) {

@@ -61,6 +61,7 @@ export class World {
 
   /** `story` runs between the start and the calm. */
   async run(story) {
+    await this.database.open();
     const onRejection = (error) => this.#brokeDown(`nothing handled ${error.stack}`);
     process.on("unhandledRejection", onRejection);
     let ending;
@@ -154,7 +155,6 @@ export class World {
   async #start() {
     const [first, ...others] = this.nodes;
     await first.start();
-    this.migrated = true;
     for (const caller of CALLERS) await first.gateway.callers.add(caller, AUTHOR);
     await Promise.all(others.map((node) => node.start()));
   }
