@@ -108,17 +108,18 @@ export class Node {
     }
 
     const { admit } = store.transactions;
-    store.transactions.admit = async (claims, decide) => {
+    store.transactions.admit = async (claims, decide, ...rest) => {
       let intents;
       let deadline;
       let rewound;
-      await admit(claims, (facts) => {
+      const watched = (facts) => {
         const writes = decide(facts);
         intents = writes.flatMap(({ entries }) => entries.filter(({ kind }) => kind === "intent"));
         deadline = world.scheduler.now + world.timeoutMs;
         rewound = world.restore?.awaitsOperator;
         return writes;
-      });
+      };
+      await admit(claims, watched, ...rest);
       for (const { content } of intents) {
         process.deadlines.set(content.authorizationId, deadline);
         if (rewound) world.restore.sawIntent(this, content.businessTransactionId);
