@@ -37,7 +37,7 @@ export const ERRORS = {
   EXECUTION_OUTCOME_UNKNOWN: [
     502,
     "It may have gone through. Do not send it under a new id, and do not report it as failed. " +
-      "Read this transaction later: the gateway is finding out.",
+      "Read this transaction later: the gateway or an operator will find out.",
   ],
   SIGNING_UNAVAILABLE: [503, RETRY],
   EXECUTION_INTENT_UNAVAILABLE: [503, RETRY],

@@ -150,8 +150,12 @@ export const approvalView = z.object({
   description: z.string().optional(),
   rule: z.object({ id: z.string(), when: z.string().optional(), reason: z.string().optional() }).optional(),
   approvedBy: z.array(z.string()),
+  stale: z.literal(true).optional().describe("Its policy has changed, so approving it would only end the wait."),
   cannotSign: z.string().optional().describe("Why the reader may not give a verdict. Absent if they may."),
-  earlier: z.array(transactionSummary).optional().describe("Other transactions on this target. Not in lists."),
+  earlier: z
+    .array(transactionSummary)
+    .optional()
+    .describe("Others on this target, the latest 10 of each status. Not in lists."),
 });
 export type ApprovalView = z.infer<typeof approvalView>;
 

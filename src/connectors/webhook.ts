@@ -13,6 +13,7 @@ export function createWebhookEndpoint(settings: WebhookSettings, transport: Tran
   return {
     // A webhook's path is often its password.
     id: `${new URL(url).host}#${sha256(url).slice(0, 16)}`,
+    timeoutMs: settings.timeoutMs,
     events,
     async deliver(messageId: string, body: string): ReturnType<WebhookEndpoint["deliver"]> {
       const now = new Date();

@@ -20,6 +20,13 @@ export function mayInvoke({ actions }: Caller, action: string): boolean {
   return actions.includes(action) || actions.includes("*");
 }
 
+/** The caller as governance has it now, which the next commit will hold us to. */
+export function stillKnown({ governance }: Context, name: string): Caller {
+  const caller = governance.state.callers.get(name);
+  if (caller) return caller;
+  throw new GatewayError("UNAUTHENTICATED", "This API key has been revoked.");
+}
+
 export function requireHuman(caller: Caller): void {
   if (!caller.human) throw new GatewayError("NON_HUMAN_CALLER_DENIED", "Only a person may do this.");
 }

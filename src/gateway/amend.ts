@@ -21,13 +21,16 @@ export interface Amendment extends Pick<Edit, "tries" | "lastProbe" | "charges" 
 export type Plan = (stored: StoredTransaction, standing: Standing, now: number) => Amendment;
 
 export async function amend(context: Context, start: StoredTransaction, plan: Plan): Promise<StoredTransaction> {
+  const intentHash = entryOf(start, "intent")?.hash;
   let stored = start;
   for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
     const amended = await attempt(context, stored, plan);
     if (amended) return amended;
 
     const [current] = await Promise.all([context.commits.load(start.id), context.governance.refresh()]);
-    if (current?.transactionHash !== start.transactionHash) {
+    // A restore or an erasure can leave the id with another intent, or none, and what we know is not about that one.
+    const sameIntent = current && (intentHash === undefined || entryOf(current, "intent")?.hash === intentHash);
+    if (!sameIntent || current.transactionHash !== start.transactionHash) {
       throw new GatewayError("TRANSACTION_NOT_FOUND", `The database no longer holds transaction ${start.id}.`);
     }
     stored = current;
@@ -70,7 +73,7 @@ async function attempt(
     const [saved, signed] = await Promise.all([save(stored, { ...progress, entries: added }), signing]);
     if (!saved || !signed) return saved;
     // If this write fails, the sweeper signs again.
-    return save(saved, { entries: signed }).catch(() => saved);
+    return (await save(saved, { entries: signed }).catch(() => undefined)) ?? saved;
   }
   const signed = await signing;
   return signed || hasNews ? save(stored, { ...progress, entries: signed ?? added }) : stored;

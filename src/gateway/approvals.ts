@@ -8,7 +8,7 @@ import type { Caller } from "../evidence/governance-documents.js";
 import type { Standing, TransactionDocument } from "../evidence/lifecycle.js";
 import { draft, published, type Signed } from "../evidence/seal.js";
 import { approvalStatement, proofFault } from "../evidence/verdict.js";
-import { loadFor, scopeOf } from "./access.js";
+import { loadFor, requireHuman, scopeOf, stillKnown } from "./access.js";
 import { amend, heading } from "./amend.js";
 import { answerOf } from "./answers.js";
 import { applicationOf } from "./application.js";
@@ -22,6 +22,8 @@ import { summaryOf } from "./views.js";
 
 /** Under these, the request as it was approved can never be made again. */
 const NO_LONGER_POSSIBLE = ["UNAUTHENTICATED", "CAPABILITY_NOT_ALLOWED", "INVALID_REQUEST"];
+const EARLIER_STATUSES = ["UNKNOWN", "EXECUTED", "PENDING", "FAILED", "NOT_EXECUTED"] as const;
+const EARLIER_OF_EACH = 10;
 
 export async function listApprovals(context: Context, reader: Caller, query: PageQuery): Promise<ApprovalPage> {
   const filter = { ...scopeOf(reader), status: "PENDING", waitingFor: "APPROVAL" } as const;
@@ -33,29 +35,30 @@ export async function listApprovals(context: Context, reader: Caller, query: Pag
 export async function readApproval(context: Context, reader: Caller, id: string): Promise<ApprovalView> {
   const stored = await loadFor(context, reader, id);
   waitingRequest(stored, standingOf(stored, context.time.now()));
-  const { items } = await rowPage(
-    context,
-    { ...scopeOf(reader), targetKey: stored.targetKey },
-    { limit: 20 },
-    "newest",
+  // Refusals are listed apart, so that a run of refused retries cannot push a payment off the page.
+  const onTarget = { ...scopeOf(reader), targetKey: stored.targetKey };
+  const pages = await Promise.all(
+    EARLIER_STATUSES.map((status) => rowPage(context, { ...onTarget, status }, { limit: EARLIER_OF_EACH }, "newest")),
   );
-  const earlier = items.filter((row) => row.id !== id).map((row) => summaryOf(row, context.time.now()));
+  const others = pages.flatMap(({ items }) => items).filter((row) => row.id !== id);
+  const earlier = others.map((row) => summaryOf(row, context.time.now()));
   return { ...viewOf(context, reader, stored), earlier };
 }
 
 /** The last approval that is needed releases the request, and the answer says what became of it. */
 export async function giveVerdict(
   context: Context,
-  person: Caller,
+  sender: Caller,
   id: string,
   verdict: Verdict,
   { statement: sent, proof }: VerdictRequest,
 ): Promise<TransactionAnswer> {
   const invalid = (why: string): GatewayError => new GatewayError("APPROVAL_INVALID", why);
-  if (!person.human) throw new GatewayError("NON_HUMAN_CALLER_DENIED", "Only a person may approve or reject.");
+  requireHuman(sender);
   if (context.restoreGuard.fault) throw new GatewayError("PAUSED", context.restoreGuard.fault);
 
-  const stored = await amend(context, await loadFor(context, person, id), (current, standing, now) => {
+  const stored = await amend(context, await loadFor(context, sender, id), (current, standing, now) => {
+    const person = stillKnown(context, sender.name);
     const request = waitingRequest(current, standing);
     if (now >= Date.parse(request.expiresAt))
       throw new GatewayError("WRONG_STATE", `It expired at ${request.expiresAt}.`);
@@ -74,7 +77,7 @@ export async function giveVerdict(
     const reason = `${person.name} rejected it${statement.reason ? `: ${statement.reason}` : "."}`;
     return { documents: [approval, ending(current, "APPROVAL_REJECTED", reason, now)] };
   });
-  context.logger.info({ businessTransactionId: id, caller: person.name, verdict }, "approval_given");
+  context.logger.info({ businessTransactionId: id, caller: sender.name, verdict }, "approval_given");
   return (await context.background.track(advanceWait(context, stored))) ?? answerOf(context, stored);
 }
 
@@ -150,14 +153,15 @@ function ending(stored: StoredTransaction, code: RefusalCode, reason: string, no
 function viewOf(context: Context, reader: Caller, stored: StoredTransaction): ApprovalView {
   const { decision } = requestOf(stored);
   const action = context.governance.state.revision?.actions.get(stored.action);
-  const rules = action?.policyContentHash === decision.policyContentHash ? action.definition.policy.rules : [];
-  const rule = rules.find(({ id }) => id === decision.rule);
+  const isCurrent = action?.policyContentHash === decision.policyContentHash;
+  const rule = isCurrent ? action.definition.policy.rules.find(({ id }) => id === decision.rule) : undefined;
   return {
     businessTransactionId: stored.id,
     origin: context.origin,
     request: published(entryOf(stored, "approval-request")) as Signed<"approval-request">,
     description: action?.definition.description,
     rule: rule && { id: rule.id, when: rule.when, reason: rule.reason },
+    stale: isCurrent ? undefined : true,
     approvedBy: approversOf(context, stored),
     cannotSign: signerFault(context, reader, stored, "APPROVE"),
   };

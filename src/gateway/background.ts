@@ -2,6 +2,8 @@ import { messageOf } from "../api/errors.js";
 import type { Clock, Logger } from "./ports/runtime.js";
 
 const RETRY_MS = 250;
+/** Well inside the ten seconds that container runtimes allow between SIGTERM and SIGKILL. */
+const LINGER_MS = 3_000;
 
 /** Keeps count of work that must end before the node stops, and gives it sleeps that a stop cuts short. */
 export class Background {
@@ -66,6 +68,22 @@ export class Background {
       const cancel = this.#clock.after(delayMs, wake);
       this.#sleepers.add(wake);
       onWake?.(wake);
+    });
+  }
+
+  /** Waits for someone else, but only a little longer once the node drains. Undefined if it gave up. */
+  linger<Result>(pending: Promise<Result>): Promise<Result | undefined> {
+    return new Promise((resolve, reject) => {
+      let cancel: (() => void) | undefined;
+      const giveUpSoon = (): void => {
+        cancel ??= this.#clock.after(LINGER_MS, () => resolve(undefined));
+      };
+      if (this.draining) giveUpSoon();
+      this.#sleepers.add(giveUpSoon);
+      void pending.then(resolve, reject).finally(() => {
+        cancel?.();
+        this.#sleepers.delete(giveUpSoon);
+      });
     });
   }
 

@@ -47,8 +47,8 @@ export class Breaker {
     else if (++this.unknownsInARow === OPEN_AFTER_UNKNOWNS) this.#planTrial(FIRST_TRIAL_MS);
   }
 
-  /** A target's reads can work while its writes fail. So "not seen" only brings the next trial forward. */
-  sawProbe(status: ProbeOutcome["status"]): void {
+  /** A target's reads can work while its writes fail. So an answer that explains no unknown only hastens a trial. */
+  sawProbe(status: ProbeOutcome["status"], wasUnknown: boolean): void {
     if (status === "UNKNOWN") {
       this.#probesFailed++;
       return;
@@ -56,7 +56,7 @@ export class Breaker {
     if (this.#probesFailed >= PROBES_DOWN_AFTER) this.#recovered();
     this.#probesFailed = 0;
     this.answeredAt = this.#clock.monotonic();
-    if (status === "NOT_SEEN") this.#trialGapMs = FIRST_TRIAL_MS;
+    if (status === "NOT_SEEN" || !wasUnknown) this.#trialGapMs = FIRST_TRIAL_MS;
     else if (this.open) this.#close();
   }
 

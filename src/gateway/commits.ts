@@ -86,19 +86,23 @@ export class Commits {
     const { store, restoreGuard } = this.#context;
     const admissions: Admission[] = [];
     const writes: Write[] = [];
-    const knownLogSize = restoreGuard.knownLogSize;
-    await store.transactions.admit(applicants.map(claimOf), (facts) => {
-      restoreGuard.compareSizes(knownLogSize, facts.logSize);
-      for (const [index, applicant] of applicants.entries()) {
-        const obstacle = obstacleTo(applicant, facts) ?? (applicant.mayGoOn?.() === false ? OUTDATED : undefined);
-        const change = obstacle ? undefined : applicant.change?.(facts, facts.seqs[index] as number);
-        admissions.push(obstacle ?? (change ? { verdict: "ADMITTED", stored: change.stored } : { verdict: "CLEAR" }));
-        if (!change) continue;
-        takeIntoAccount(change.write, facts);
-        writes.push(change.write);
-      }
-      return writes;
-    });
+    const { witness } = restoreGuard;
+    await store.transactions.admit(
+      applicants.map(claimOf),
+      (facts) => {
+        restoreGuard.compare(witness, facts.leafHash);
+        for (const [index, applicant] of applicants.entries()) {
+          const obstacle = obstacleTo(applicant, facts) ?? (applicant.mayGoOn?.() === false ? OUTDATED : undefined);
+          const change = obstacle ? undefined : applicant.change?.(facts, facts.seqs[index] as number);
+          admissions.push(obstacle ?? (change ? { verdict: "ADMITTED", stored: change.stored } : { verdict: "CLEAR" }));
+          if (!change) continue;
+          takeIntoAccount(change.write, facts);
+          writes.push(change.write);
+        }
+        return writes;
+      },
+      witness?.index,
+    );
     this.#announce(writes);
     return admissions;
   }

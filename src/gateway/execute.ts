@@ -12,7 +12,7 @@ import { approvalRequest, signRelease } from "./authorize.js";
 import type { Context } from "./context.js";
 import { orderFor, releaseOf } from "./documents.js";
 import { type Judgement, judge } from "./judge.js";
-import { recordOutcome } from "./outcomes.js";
+import { recordLateAnswer, recordOutcome } from "./outcomes.js";
 import type { Connector, ReleaseOutcome } from "./ports/connector.js";
 import type { StoredTransaction } from "./ports/store.js";
 import { answerRetry, loadRetried } from "./retries.js";
@@ -76,11 +76,7 @@ export async function act(context: Context, application: Application): Promise<T
 
     // 5. Sign the record, and commit two.
     const answer = await recordOutcome(context, stored, outcome, "RELEASE");
-    if (outcome.status === "UNKNOWN") {
-      void outcome.late?.then((late) => {
-        if (late) return context.background.track(recordOutcome(context, stored, late, "LATE_ANSWER"));
-      });
-    }
+    if (outcome.status === "UNKNOWN" && outcome.late) recordLateAnswer(context, stored, outcome.late);
     return answer;
   }
   throw new GatewayError(

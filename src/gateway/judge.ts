@@ -4,7 +4,7 @@ import { hashOf, type JsonObject } from "../evidence/canonical.js";
 import type { Decision, SignalOrigin, Transaction } from "../evidence/documents.js";
 import type { Caller } from "../evidence/governance-documents.js";
 import type { Action, PolicyInput, Ruling } from "../policy/types.js";
-import { mayInvoke } from "./access.js";
+import { mayInvoke, stillKnown } from "./access.js";
 import type { Guard } from "./admission.js";
 import type { Context } from "./context.js";
 import { iso } from "./database-time.js";
@@ -44,8 +44,7 @@ export async function judge(
   const { transaction, claimedSignals, repeatOf } = submission;
   const { target, parameters } = transaction;
 
-  const caller = state.callers.get(submission.callerName);
-  if (!caller) throw new GatewayError("UNAUTHENTICATED", "This API key has been revoked.");
+  const caller = stillKnown(context, submission.callerName);
   const action = mayInvoke(caller, transaction.action) ? revision?.actions.get(transaction.action) : undefined;
   if (!revision || !action) {
     const message = `${caller.name} may not invoke ${transaction.action}, or there is no such action.`;

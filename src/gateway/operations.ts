@@ -5,7 +5,7 @@ import type { FinalizeAnswer, IntentView, ProbeAnswer, ResolveAnswer, Transactio
 import type { Caller } from "../evidence/governance-documents.js";
 import { isInFlight, isOpen, type Standing, takesFindings } from "../evidence/lifecycle.js";
 import { draft, published, type TrustRecord } from "../evidence/seal.js";
-import { loadFor, requireHuman } from "./access.js";
+import { loadFor, requireHuman, stillKnown } from "./access.js";
 import { amend, heading } from "./amend.js";
 import { answerOf } from "./answers.js";
 import type { Context } from "./context.js";
@@ -41,7 +41,7 @@ export async function resolve(
   requireHuman(person);
   let outcome = "RESOLVED" as ResolveAnswer["outcome"];
   const stored = await amend(context, await loadIntent(context, person, id), (current, standing, now) => {
-    requireOtherThanSubmitter(person, current);
+    requireOtherThanSubmitter(stillKnown(context, person.name), current);
     outcome = standing.state === "RESOLVED" ? "ALREADY_RESOLVED" : "RESOLVED";
     if (outcome === "ALREADY_RESOLVED") return {};
     const objection = objectionToResolving(current, standing, resolution, now);
@@ -93,7 +93,7 @@ export async function correct(
 ): Promise<TransactionAnswer> {
   requireHuman(person);
   const stored = await amend(context, await loadFor(context, person, id), (current, standing, now) => {
-    requireOtherThanSubmitter(person, current);
+    requireOtherThanSubmitter(stillKnown(context, person.name), current);
     if (!takesFindings(standing)) {
       const why = isOpen(standing)
         ? "It has no outcome yet: resolve it."
@@ -120,6 +120,7 @@ export async function acknowledge(
 ): Promise<TransactionAnswer> {
   requireHuman(person);
   const stored = await amend(context, await loadFor(context, person, id), (current, { contradiction }, now) => {
+    stillKnown(context, person.name);
     if (!contradiction && entryOf(current, "acknowledgement")) return {};
     if (!contradiction) throw new GatewayError("WRONG_STATE", "Nothing about it was contradicted.");
     const content = { ...heading("acknowledgement", id, now), findingHash: contradiction, note };

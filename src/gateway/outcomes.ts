@@ -8,7 +8,7 @@ import { amend, heading, notice, type Plan } from "./amend.js";
 import { answerOf, unstoredAnswer } from "./answers.js";
 import type { Context } from "./context.js";
 import { iso } from "./database-time.js";
-import { referenceFor, releaseOf, transactionOf } from "./documents.js";
+import { entriesOf, entryOf, referenceFor, releaseOf, transactionOf } from "./documents.js";
 import type { Answer, ProbeOutcome, ReleaseOutcome } from "./ports/connector.js";
 import type { StoredTransaction } from "./ports/store.js";
 
@@ -45,6 +45,18 @@ export async function recordOutcome(
     context.background.hold(write, fields);
     return unstoredAnswer(released.id, outcome.status, providerReference);
   }
+}
+
+export function recordLateAnswer(
+  context: Context,
+  released: StoredTransaction,
+  late: Promise<Answer | undefined>,
+): void {
+  const { background } = context;
+  const recorded = background
+    .linger(late)
+    .then((answer) => answer && recordOutcome(context, released, answer, "LATE_ANSWER"));
+  background.detach(recorded, "late_answer_not_recorded", { businessTransactionId: released.id });
 }
 
 /** Says nothing twice, so it is safe to run again after a commit whose acknowledgement was lost. */
@@ -89,6 +101,7 @@ export function documentsFor(
 
   // "Pending" unsettles nothing. Proof that agrees is news only where we had just a person's word.
   const isNews = outcome.status !== standing.executionStatus || standing.byPerson;
+  if (source === "PROBE" && standing.byPerson && outcome.status === overruledStatus(stored, standing)) return [];
   if (outcome.status === "PENDING" || !isNews || !takesFindings(standing)) return [];
   const finding = draft("finding", {
     ...heading("finding", stored.id, now),
@@ -98,6 +111,13 @@ export function documentsFor(
     ...reportOf(outcome, at),
   });
   return [finding];
+}
+
+/** What the target had said when a person said otherwise. Hearing it again is no reason to undo their correction. */
+function overruledStatus(stored: StoredTransaction, { executionStatus }: Standing): string | undefined {
+  const found = entriesOf(stored, "finding").findLast(({ content }) => content.source !== "PERSON");
+  const { status } = found?.content ?? entryOf(stored, "trust-record")?.content.execution ?? {};
+  return status === executionStatus ? undefined : status;
 }
 
 function reportOf({ providerReference, result, reason, watchForMs }: Answer<string>, at: number): TargetReport {

@@ -26,7 +26,7 @@ export async function probe(
   const connectorName = before.connector as string;
   const connector = context.connectors.get(connectorName) as Connector;
   const outcome = await connector.probe(probeSubjectOf(context, before) as ProbeSubject);
-  context.breakers.get(connectorName)?.sawProbe(outcome.status);
+  context.breakers.get(connectorName)?.sawProbe(outcome.status, before.status === "UNKNOWN");
 
   const news: News = { outcome, source: "PROBE", at: context.time.now() };
   const lastProbe = { at: news.at, status: outcome.status, reason: outcome.reason };

@@ -107,7 +107,10 @@ export function changeOf(context: Context, before: StoredTransaction, edit: Edit
   return {
     stored,
     write: {
-      before: before.version > 0 ? before : undefined,
+      before:
+        before.version > 0
+          ? { version: before.version, status: before.status, lastEntry: before.entries.at(-1) }
+          : undefined,
       row: stored,
       entries: edit.entries,
       charges: chargeChanges(before, stored, edit.charges ?? []),

@@ -9,12 +9,20 @@ const REWOUND =
   "The database has lost history that this node saw, as it does when a backup is restored. " +
   "Nothing is released until an operator runs `counterfoil restored`.";
 
+interface Witness {
+  index: number;
+  hash: string;
+  /** How many restorations this node had accepted then. A witness from before the latest proves nothing. */
+  acceptances: number;
+}
+
 export class RestoreGuard {
   readonly #context: Context;
   #remembered: Remembered | undefined;
   #keeping = false;
-  /** The size of the remembered checkpoint. */
-  knownLogSize = 0;
+  #acceptances = 0;
+  /** The last leaf of the remembered checkpoint. */
+  witness: Witness | undefined;
   /** Why nothing may be released. Only an operator's `restoration` document clears it. */
   fault: string | undefined;
   /** Compares the database with the remembered checkpoint, and remembers the newer one if it extends that. */
@@ -30,7 +38,7 @@ export class RestoreGuard {
   }
 
   async recall(): Promise<void> {
-    this.#remember(await this.#context.memory.read());
+    this.#remembered = await this.#context.memory.read();
     await this.check();
   }
 
@@ -41,25 +49,32 @@ export class RestoreGuard {
   }
 
   /** For commit one, so that a restore under a running node is caught before the next sweep. */
-  compareSizes(known: number, found: number): void {
-    if (found < known && known <= this.knownLogSize) this.#trip();
+  compare(asked: Witness | undefined, foundHash: string | null): void {
+    if (asked && asked.hash !== foundHash && asked.acceptances === this.#acceptances) this.#trip();
   }
 
   async #check(): Promise<void> {
     const { store, governance, memory, logger } = this.#context;
     const { size, checkpoint } = await store.log.head();
     const old = this.#remembered;
-    if (!this.fault && old?.checkpoint === checkpoint?.note) return;
+    if (!this.fault && this.witness && old?.checkpoint === checkpoint?.note) return;
     if (!this.fault && old && !(await this.#extends(old.checkpoint, size))) this.#trip();
 
     const restorations = [...governance.state.restorations];
-    const mayGoOn = !this.fault || restorations.some((hash) => !old?.restorations.includes(hash));
-    if (!checkpoint || !mayGoOn) return;
+    const isAccepted = restorations.some((hash) => !old?.restorations.includes(hash));
+    if (!checkpoint || (this.fault && !isAccepted)) return;
 
+    const [last] = await store.log.read(checkpoint.size - 1, 1);
+    // A commit may have found the database rewound while we read.
+    if (!last || (this.fault && !isAccepted)) return;
+    if (this.fault) {
+      logger.warn({}, "restored_backup_accepted");
+      this.#acceptances++;
+      this.fault = undefined;
+    }
+    this.witness = { index: last.index, hash: last.hash, acceptances: this.#acceptances };
     const remembered = { checkpoint: checkpoint.note, restorations };
-    this.#remember(remembered);
-    if (this.fault) logger.warn({}, "restored_backup_accepted");
-    this.fault = undefined;
+    this.#remembered = remembered;
     if (this.#keeping) await memory.write(remembered);
   }
 
@@ -70,14 +85,8 @@ export class RestoreGuard {
     return root.equals(found as Buffer);
   }
 
-  #remember(remembered: Remembered | undefined): void {
-    this.#remembered = remembered;
-    this.knownLogSize = remembered ? parseCheckpoint(remembered.checkpoint).size : 0;
-  }
-
   #trip(): void {
-    if (!this.fault)
-      this.#context.logger.fatal({ knownLogSize: this.knownLogSize, reason: REWOUND }, "restored_backup_detected");
+    if (!this.fault) this.#context.logger.fatal({ reason: REWOUND }, "restored_backup_detected");
     this.fault = REWOUND;
   }
 }

@@ -1,7 +1,7 @@
 /** How an operator goes on after a backup was restored. */
 import { canonical, sha256 } from "../evidence/canonical.js";
 import type { Author, ExecutionStatus, RecoveredContent, Submitter, Transaction } from "../evidence/documents.js";
-import { hasOutcome, type TransactionDocument } from "../evidence/lifecycle.js";
+import { hasOutcome, type Standing, type TransactionDocument } from "../evidence/lifecycle.js";
 import { draft } from "../evidence/seal.js";
 import { amend, heading } from "./amend.js";
 import type { Context } from "./context.js";
@@ -66,11 +66,7 @@ async function recover(context: Context, exported: Exported, author: Author): Pr
   const known = await context.commits.load(id);
   if (known) {
     const after = await amend(context, known, (stored, standing, now) => {
-      // An intent without an outcome settles by probe or by hand, as any other does.
-      const knowsMore = hasOutcome(exported)
-        ? standing.executionStatus !== executionStatus
-        : standing.waitingFor === "APPROVAL";
-      if (!knowsMore || standing.erased) return {};
+      if (!addsTo(standing, exported)) return {};
       return { documents: [document(now)], charges: charges(stored, now), mustSign: true };
     });
     return after.status !== known.status;
@@ -97,4 +93,12 @@ async function recover(context: Context, exported: Exported, author: Author): Pr
   if (verdict === "ADMITTED") return true;
   await context.governance.refresh();
   return recover(context, exported, author);
+}
+
+/** The database may have learnt more since the export, so nothing here unsays a payment or the target's own word. */
+function addsTo(standing: Standing, exported: Exported): boolean {
+  if (standing.erased || standing.executionStatus === "EXECUTED") return false;
+  if (standing.waitingFor === "APPROVAL" || exported.executionStatus === "EXECUTED") return true;
+  // An intent without an outcome settles by probe or by hand, as any other does.
+  return hasOutcome(exported) && !hasOutcome(standing);
 }

@@ -7,7 +7,7 @@ import type { Context } from "./context.js";
 import { standingOf } from "./documents.js";
 import type { StoredTransaction } from "./ports/store.js";
 import { probe, probeSubjectOf } from "./probes.js";
-import { deliverDue } from "./webhooks.js";
+import { deliverDue, dropOrphans } from "./webhooks.js";
 
 /** Well under the second within which a revoked key stops working and a document joins the log. */
 const TICK_MS = 250;
@@ -26,6 +26,7 @@ export function startSweeper(context: Context): void {
   repeat(context, "log", () => log.advance().finally(() => restoreGuard.check()));
   repeat(context, "transactions", () => dueWork.takeSome());
   for (const endpoint of context.webhooks) repeat(context, "webhooks", () => deliverDue(context, endpoint));
+  context.background.detach(dropOrphans(context), "webhooks_not_tidied");
 }
 
 /** A job that returns true has more to do at once. An outage is logged when it starts and when it ends. */

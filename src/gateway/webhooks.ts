@@ -7,9 +7,13 @@ import type { WebhookEndpoint } from "./ports/connector.js";
 import type { Row, StoredTransaction, WebhookMessage } from "./ports/store.js";
 
 const AT_ONCE = 64;
-/** Longer than any delivery's time-out, or two nodes would send the same message side by side. */
-const LEASE_MS = 35_000;
+/** On top of a delivery's time-out, so that two nodes never send the same message side by side. */
+const LEASE_MARGIN_MS = 5_000;
 const LONGEST_BACK_OFF_MS = 3_600_000;
+/** With that back-off, about a week. */
+const MOST_TRIES = 180;
+const INTERRUPTED = { status: "RETRY", reason: "The node stopped." } as const;
+const ORPHANS_KEPT_MS = 7 * 24 * 3_600_000;
 
 /** A message names a transaction and holds none of its content, so an erasure leaves nothing in the outbox. */
 export function webhooksAbout(
@@ -65,18 +69,32 @@ export function messagesFor({ webhooks, random }: Context, type: string, data: o
 }
 
 /** True if there may be more to deliver at once. */
-export async function deliverDue({ store, logger }: Context, endpoint: WebhookEndpoint): Promise<boolean> {
-  const due = await store.outbox.lease([endpoint.id], AT_ONCE, LEASE_MS);
+export async function deliverDue({ store, logger, background }: Context, endpoint: WebhookEndpoint): Promise<boolean> {
+  const due = await store.outbox.lease([endpoint.id], AT_ONCE, endpoint.timeoutMs + LEASE_MARGIN_MS);
   if (due.length === 0) return false;
   const results = await Promise.all(
     due.map(async ({ id, body, tries }) => {
-      const result = await endpoint.deliver(id, body);
-      if (result.status !== "DELIVERED")
-        logger.warn({ webhookId: id, endpoint: endpoint.id, tries, ...result }, "webhook_failed");
-      const retryInMs = result.status === "RETRY" ? Math.min(500 * 2 ** tries, LONGEST_BACK_OFF_MS) : undefined;
-      return { id, endpoint: endpoint.id, retryInMs };
+      const result = (await background.linger(endpoint.deliver(id, body))) ?? INTERRUPTED;
+      const fields = { webhookId: id, endpoint: endpoint.id, tries, ...result };
+      const retries = result.status === "RETRY" && tries < MOST_TRIES;
+      if (retries) logger.warn(fields, "webhook_failed");
+      else if (result.status !== "DELIVERED") logger.error(fields, "webhook_dropped");
+      return {
+        id,
+        endpoint: endpoint.id,
+        retryInMs: retries ? Math.min(500 * 2 ** tries, LONGEST_BACK_OFF_MS) : undefined,
+      };
     }),
   );
   await store.outbox.settle(results);
   return due.length === AT_ONCE && results.some(({ retryInMs }) => retryInMs === undefined);
+}
+
+/** Messages for an endpoint that this node lacks are kept a while: another node may have it, or it may be put back. */
+export async function dropOrphans({ store, logger, webhooks }: Context): Promise<void> {
+  const { dropped, kept } = await store.outbox.dropOthers(
+    webhooks.map(({ id }) => id),
+    ORPHANS_KEPT_MS,
+  );
+  if (dropped + kept > 0) logger.warn({ dropped, kept }, "webhooks_without_endpoint");
 }

@@ -11,14 +11,14 @@ import {
   type Step,
 } from "./database.js";
 import { type EntryGroup, entryWriter, GOVERNANCE_VERSION } from "./entries.js";
-import { joinBacklog, LOG_SIZE } from "./log.js";
+import { joinBacklog } from "./log.js";
 import { outboxWriter } from "./outbox.js";
 import { PROGRESS_COLUMNS, progressValues, ROW_COLUMNS, rowValues } from "./rows.js";
 import { tallyChanges } from "./tallies.js";
 import type { Totals } from "./totals.js";
 
 type IdValues = [id: string, seq: number, version: number | null];
-type HeadValues = [now: number, governanceVersion: number, logSize: number];
+type HeadValues = [now: number, governanceVersion: number, leafHash: string | null];
 
 const idLock = (id: string): string => `id ${id}`;
 const totalLock = ({ key }: { key: string }): string => `total ${key}`;
@@ -78,17 +78,25 @@ function commitWriter(dialect: Dialect, totals: Totals): (writes: Write[]) => Co
     return `UPDATE transactions SET ${changes.join(", ")} ${from()} WHERE transactions.seq = ${seq}`;
   });
   // Checked apart from the update, which would pass silently over a row that a restored backup lacks.
-  const requireVersions = dialect.bulk({ seq: "bigint", id: "text", version: "bigint" }, ({ row, from }) =>
-    conflictIf(`${from()} WHERE (SELECT stored.id = ${row.id} AND stored.version = ${row.version}
-      FROM transactions AS stored WHERE stored.seq = ${row.seq}) IS NOT TRUE`),
+  const requireVersions = dialect.bulk(
+    { seq: "bigint", id: "text", version: "bigint", position: "bigint", hash: "text" },
+    ({ row, from }) =>
+      conflictIf(`${from()} WHERE (SELECT stored.id = ${row.id} AND stored.version = ${row.version}
+        AND (${row.hash} IS NULL OR ${row.hash} =
+          (SELECT hash FROM entries WHERE entries.seq = ${row.seq} AND entries.position = ${row.position}))
+        FROM transactions AS stored WHERE stored.seq = ${row.seq}) IS NOT TRUE`),
   );
+  const expected = ({ row, before }: Write): Rows[number] => {
+    const last = before?.lastEntry;
+    return [row.seq, row.id, before?.version ?? null, last?.position ?? null, last?.hash ?? null];
+  };
 
   return (writes) => {
     const created = writes.filter(({ before }) => !before);
     const changed = writes.filter(({ before }) => before);
     const erased = writes.filter(({ erase }) => erase);
     const steps = [
-      requireVersions(changed.map(({ row, before }) => [row.seq, row.id, before?.version ?? null])),
+      requireVersions(changed.map(expected)),
       updateRows(changed.map(({ row }) => [row.seq, ...progressValues(row)])),
       entries.put(entryGroups(changed)),
       insertRows(created.map(({ row }) => rowValues(row))),
@@ -105,7 +113,7 @@ function commitWriter(dialect: Dialect, totals: Totals): (writes: Write[]) => Co
 export function createCommits(database: Database, totals: Totals): Pick<Transactions, "admit" | "save"> {
   const { bulk, now, nextSeq } = database.dialect;
   const commitOf = commitWriter(database.dialect, totals);
-  const readHead = { sql: `SELECT ${now}, ${GOVERNANCE_VERSION}, ${LOG_SIZE}` };
+  const readHead = `SELECT ${now}, ${GOVERNANCE_VERSION}, (SELECT hash FROM log WHERE leaf_index = $1)`;
   const requireGovernance = conflictIf(`WHERE ${GOVERNANCE_VERSION} <> $1`);
   const readIds = bulk(
     { id: "text", nth: "bigint" },
@@ -121,16 +129,16 @@ export function createCommits(database: Database, totals: Totals): Pick<Transact
   );
 
   return {
-    admit(claims, decide) {
+    admit(claims, decide, leafIndex = 0) {
       // The time is read last, so that no window above starts later than it says.
       const reads = [
         readIds(claims.map(({ id }, index) => [id, index + 1])),
         readHolders(guardedTargets(claims)),
         totals.read(claims.flatMap((claim) => claim.totals)),
-        readHead,
+        { sql: readHead, values: [leafIndex] },
       ];
       const commit = (results: Rows[]): Commit => {
-        const [ids, holders, sums, [[now, governanceVersion, logSize]]] = results as [
+        const [ids, holders, sums, [[now, governanceVersion, leafHash]]] = results as [
           IdValues[],
           Rows,
           Rows,
@@ -139,7 +147,7 @@ export function createCommits(database: Database, totals: Totals): Pick<Transact
         const writes = decide({
           now,
           governanceVersion,
-          logSize,
+          leafHash,
           seqs: ids.map(([, seq]) => seq).sort((one, other) => one - other),
           versions: new Map(ids.flatMap(([id, , version]) => (version === null ? [] : [[id, version]]))),
           holders: toHolders(holders),

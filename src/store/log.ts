@@ -6,7 +6,7 @@ import { ENTRY_COLUMNS, type EntryGroup, toEntry } from "./entries.js";
 import { outboxWriter } from "./outbox.js";
 import { type TallyChange, tallyWriter } from "./tallies.js";
 
-export const LOG_SIZE = "coalesce((SELECT max(leaf_index) FROM log) + 1, 0)";
+const LOG_SIZE = "coalesce((SELECT max(leaf_index) FROM log) + 1, 0)";
 
 type LeafValues = [seq: number, position: number, kind: Kind, hash: string];
 

@@ -47,6 +47,20 @@ export function createOutbox(database: Database): Outbox {
       await database.write([remove(done), postpone(retried)], { locks: ["outbox"] });
     },
 
+    async dropOthers(endpoints, dueForMs) {
+      // No endpoint has the empty id. It keeps the list from being empty.
+      const known = ["", ...endpoints];
+      const others = `FROM outbox WHERE endpoint NOT IN (${placeholders(known)})`;
+      const [dropped = [], left] = await database.write([
+        {
+          sql: `DELETE ${others} AND due_at < ${now} - $${known.length + 1} RETURNING 1`,
+          values: [...known, dueForMs],
+        },
+        { sql: `SELECT count(*) ${others}`, values: known },
+      ]);
+      return { dropped: dropped.length, kept: left?.[0]?.[0] as number };
+    },
+
     async size() {
       const [found] = await select<[number]>(database, { sql: "SELECT count(*) FROM outbox" });
       return found?.[0] ?? 0;

@@ -237,6 +237,40 @@ onBothStores("an outcome that is not known", (newDatabase) => {
     expect(gist(await d.agent.execute(refused.request))).toBe("200 EXECUTED");
   });
 
+  test("keeps the breaker open while a target's reads work and its writes fail", async () => {
+    const d = await startScenario(newDatabase);
+    const paid = await d.send();
+    d.target.onRelease = dropAnswer;
+    d.target.onProbe = ({ id }) => ({ status: id === paid.id ? "EXECUTED" : "NOT_SEEN" });
+    const [unknown] = await times(20, () => d.send());
+    for (const { id } of [paid, unknown]) expect((await d.operate("probe", id)).status).toBe(200);
+    expect(d.gateway.status.connectors()).toMatchObject([{ available: false }]);
+  });
+
+  test("keeps a person's correction when a probe only repeats what they overruled", async () => {
+    const d = await startScenario(newDatabase);
+    d.target.onProbe = () => ({ status: "EXECUTED" });
+    const { id } = await d.send();
+    await d.operate("correct", id, { status: "FAILED", note });
+    expect((await d.operate("probe", id)).body).toMatchObject({
+      executionStatus: "FAILED",
+      probe: { status: "EXECUTED" },
+    });
+  });
+
+  test("records a late answer that comes while its node stops", async () => {
+    const d = await startScenario(newDatabase, { connector: { ...NO_PROBE, timeout: "1s" } });
+    const { held, open } = gate();
+    d.target.onRelease = held;
+    const { id } = await d.send();
+    const stopped = d.stop();
+    await sleep(200);
+    open();
+    await stopped;
+    await d.start();
+    expect((await d.agent.read(id)).executionStatus).toBe("EXECUTED");
+  });
+
   test("leaves the breaker's trial to one request that will be sent", async () => {
     const d = await startScenario(newDatabase, { connector: NO_PROBE });
     d.target.onRelease = dropAnswer;

@@ -62,6 +62,16 @@ onBothStores("webhooks", (newDatabase) => {
     expect(new Set(d.target.webhooks.map(({ text, headers }) => headers["webhook-id"] + text)).size).toBe(1);
   });
 
+  test("for an endpoint that was removed are reported, and dropped once they are old", async () => {
+    const d = await startScenario(newDatabase, { config: sendingTo() });
+    d.target.onWebhook = hang;
+    await d.send();
+    await expect.poll(() => d.target.webhooks).toHaveLength(1);
+    await d.restart({ config: {} });
+    await expect.poll(() => d.logged("webhooks_without_endpoint")).toMatchObject([{ dropped: 0, kept: 1 }]);
+    expect(await d.node.ports.store.outbox.dropOthers([], -60_000)).toEqual({ dropped: 1, kept: 0 });
+  });
+
   test("carry checkpoints where asked, and an endpoint that hangs delays no other", async () => {
     const stuck = await startTarget();
     stuck.onWebhook = hang;

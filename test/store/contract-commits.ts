@@ -56,7 +56,7 @@ export function commitsContract(nodes) {
       await drainBacklog(store);
       const earliest = Date.now();
       const facts = await factsFor(store, { id: "a" }, { id: "b" }, { id: "b" });
-      expect(facts).toMatchObject({ governanceVersion: 1, logSize: 2, versions: new Map([["a", 4]]) });
+      expect(facts).toMatchObject({ governanceVersion: 1, leafHash: entry(1).hash, versions: new Map([["a", 4]]) });
       expect(facts.now).toBeGreaterThanOrEqual(earliest);
       expect(facts.now).toBeLessThanOrEqual(Date.now());
       expect(facts.seqs).toEqual([row.seq + 1, row.seq + 2, row.seq + 3]);
@@ -153,6 +153,7 @@ export function commitsContract(nodes) {
         change({ ...b, version: 7 }),
         change({ ...b, id: "another" }),
         change({ ...b, seq: 99 }),
+        change(b, {}, { before: { ...b, lastEntry: { position: 1, hash: "of another history" } } }),
         change(b, {}, { entries: [entry(1, "intent", { forged: true })] }),
         write({ ...b, seq: 99 }),
       ];

@@ -6,6 +6,7 @@ import { canonical, type JsonObject } from "../../evidence/canonical.js";
 import type { Author, Verdict } from "../../evidence/documents.js";
 import type { Caller, CallerChange, Definition, RevisionChange } from "../../evidence/governance-documents.js";
 import { proofFault } from "../../evidence/verdict.js";
+import { stillKnown } from "../access.js";
 import type { Context } from "../context.js";
 import { countHistory, newLimits } from "../limits.js";
 import type { Act } from "./history.js";
@@ -109,10 +110,10 @@ export async function decideChange(
     if (!proposal) throw new GatewayError("NOT_FOUND", `No change ${proposalHash} is waiting.`);
     proposed = proposal.entry.content.proposed;
     const invalid = (why: string): GatewayError => new GatewayError("APPROVAL_INVALID", why);
-    if (!isAdmin(state.callers.get(admin.name)))
-      throw invalid("Only a person with the role admin may decide a change.");
+    const signer = stillKnown(context, admin.name);
+    if (!isAdmin(signer)) throw invalid("Only a person with the role admin may decide a change.");
     if (canonical(sent) !== canonical(statement)) throw invalid("The signed statement is not the one for this change.");
-    const fault = proofFault({ statement, proof }, admin);
+    const fault = proofFault({ statement, proof }, signer);
     if (fault) throw invalid(fault);
     if (verdict === "REJECT") return [{ kind: "change-verdict", statement, proof }];
     if (isAuthor(admin.name, proposal.entry.content.author))

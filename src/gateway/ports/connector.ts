@@ -75,7 +75,8 @@ export interface WebhookEndpoint {
   /** The same on every node that has this URL, and free of secrets. */
   id: string;
   events: ("transaction" | "approval" | "checkpoint")[];
-  /** Never rejects. `GONE` means that the endpoint asked for no more. */
+  timeoutMs: number;
+  /** Never rejects. `GONE` means that the endpoint does not want this message. */
   deliver(
     messageId: string,
     body: string,

@@ -74,8 +74,11 @@ export interface WebhookMessage {
 
 /** One transaction's share of a commit. */
 export interface Write {
-  /** Absent for a new row. `Conflict` unless a row with this `seq` and `id` is still at this version. */
-  before?: Pick<Row, "version" | "status">;
+  /**
+   * Absent for a new row. `Conflict` unless a row with this `seq` and `id` is still at this version, and still has
+   * this last entry: after a restore, it can reach the same version by another way.
+   */
+  before?: Pick<Row, "version" | "status"> & { lastEntry?: Pick<Entry, "position" | "hash"> };
   row: Row;
   /** Each is new, or replaces an unsigned one at its position. Those with a signature join the log's backlog. */
   entries: TransactionEntry[];
@@ -103,7 +106,8 @@ export interface LockedFacts {
   now: number;
   /** The position of the latest governance entry. */
   governanceVersion: number;
-  logSize: number;
+  /** The hash in the leaf that was asked for, or null if the log lacks it. */
+  leafHash: string | null;
   /** An unused `seq` for each claim, rising. */
   seqs: number[];
   /** The version of each claimed id that is taken. */
@@ -144,7 +148,7 @@ export interface Page {
 
 export interface Transactions {
   /** Commit one, for a batch: lock, read, decide, write. Two round trips. Excludes `governance.append`. */
-  admit(claims: Claim[], decide: (facts: LockedFacts) => Write[]): Promise<void>;
+  admit(claims: Claim[], decide: (facts: LockedFacts) => Write[], leafIndex?: number): Promise<void>;
   /** Every later commit, for a batch, all or nothing. One round trip. `Conflict` too if governance has moved on. */
   save(writes: Write[], governanceVersion: number): Promise<void>;
   /** Each row and its entries are read at one moment. Unknown ids are left out; the order is that of `ids`. */
@@ -216,6 +220,8 @@ export interface Outbox {
   lease(endpoints: string[], limit: number, leaseMs: number): Promise<(WebhookMessage & { tries: number })[]>;
   /** Removes each message, or makes it due again after `retryInMs`. */
   settle(results: { id: string; endpoint: string; retryInMs?: number }[]): Promise<void>;
+  /** Of the messages for any other endpoint, removes those that have been due for this long. */
+  dropOthers(endpoints: string[], dueForMs: number): Promise<{ dropped: number; kept: number }>;
   size(): Promise<number>;
 }
 

@@ -66,7 +66,7 @@ export function governanceRoutes(gateway: Gateway): Route[] {
       audience: "person",
       answer: z.object({ changes: z.array(changeView) }),
       async handle({ caller }) {
-        if (!caller.roles.includes("admin")) requireNoTenant(caller, "The rules cover");
+        requireNoTenant(caller, "The rules cover");
         await gateway.refresh();
         return { changes: changes.list() };
       },
