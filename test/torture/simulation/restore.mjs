@@ -25,8 +25,12 @@ export class Restore {
     this.#checkpointsAtBackup = world.checkpoints.length;
   }
 
+  get happened() {
+    return this.#exported !== undefined;
+  }
+
   get awaitsOperator() {
-    return this.#exported !== undefined && !this.#accepted;
+    return this.happened && !this.#accepted;
   }
 
   /** The operator is taken to have an export of the last moment. */

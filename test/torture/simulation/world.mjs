@@ -20,6 +20,8 @@ const CALM_SWEEPS_MS = [16_000, 40_000, HOUR, 25 * HOUR, HOUR, HOUR];
 const CLOCK_SLACK_MS = 2;
 /** What a gateway may complain of without being at fault. */
 const EXPECTED = /simulated|signature that key \S+ did not make|cannot (reach its database|sign) just now|lost history/;
+/** Work that began before a restore and ends after it rightly fails with these. */
+const CUT_BY_RESTORE = /missing from the log|no longer holds transaction/;
 
 export class World {
   scheduler = new Scheduler();
@@ -97,11 +99,10 @@ export class World {
 
   logged(process, event, fields) {
     if (this.#log) this.trace(process.name, "logs", event, JSON.stringify(fields));
-    if (event.startsWith("sweeper_") || event === "execution_answer_not_saved") {
-      const explained =
-        !fields.reason || EXPECTED.test(fields.reason) || this.restore?.lost.has(fields.businessTransactionId);
-      if (!explained) this.#brokeDown(`${process.name} logged ${event}: ${fields.reason}`);
-    }
+    if (!event.startsWith("sweeper_") && event !== "execution_answer_not_saved") return;
+    const { reason } = fields;
+    if (!reason || EXPECTED.test(reason) || (this.restore?.happened && CUT_BY_RESTORE.test(reason))) return;
+    this.#brokeDown(`${process.name} logged ${event}: ${reason}`);
   }
 
   /** Returns the body that the server would answer with. */
@@ -143,9 +144,15 @@ export class World {
     return this.record(what, name, (gateway, caller) => gateway.execute(caller, request), node, { ...call, request });
   }
 
-  /** An export that succeeds must pass its audit, whatever was going on. */
+  /** Whatever is going on, an export passes its audit, unless a restore cuts through it. */
   exportMidway() {
-    return this.ask("export", "operator", async (gateway) => void this.#exports.push(await exportFrom(gateway)));
+    const wasRestored = !!this.restore?.happened;
+    return this.ask("export", "operator", async (gateway) => {
+      const [{ value, reason }] = await Promise.allSettled([exportFrom(gateway)]);
+      if (wasRestored !== !!this.restore?.happened) return;
+      if (reason) throw reason;
+      this.#exports.push(value);
+    });
   }
 
   #brokeDown(detail) {
@@ -197,9 +204,8 @@ export class World {
   async #judge({ present, attention, ...evidence }) {
     const { restore, target } = this;
     const keys = [{ pem: keyNamed("signing-0").pem }];
-    // An export that a restore cuts through is of two histories.
-    for (const earlier of restore ? [] : this.#exports) {
-      this.checkpoints.push(earlier.checkpoint);
+    for (const earlier of this.#exports) {
+      if (!restore) this.checkpoints.push(earlier.checkpoint);
       const { failure } = await inFolder(earlier, (dir) => audit({ dir, keys }));
       if (failure) this.broken.push({ promise: "verifiable", detail: `an export made midway: ${failure.reason}` });
     }
