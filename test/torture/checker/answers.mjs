@@ -88,8 +88,9 @@ export function* settles({ histories, present, attention, received, lost, calmAt
     }
     const [release] = lost.has(id) ? [] : (received.get(id) ?? []);
     const known = release?.answersProbes && ["EXECUTED", "FAILED"].includes(release.outcome);
-    // A person's word that money moved is not probed again.
-    if (known && status !== release.outcome && !(byPerson && status === "EXECUTED")) {
+    // A person has the last word if they say that money moved, or if they overrule what the target had already said.
+    const wasSaid = claims.some((claim) => !claim.byPerson && claim.status === release?.outcome);
+    if (known && status !== release.outcome && !(byPerson && (status === "EXECUTED" || wasSaid))) {
       yield [id, `it is ${status}, although a probe would say ${release.outcome}`];
     }
   }
