@@ -3,7 +3,7 @@ import { type ASTNode, type TypeError as CelError, Environment } from "@marcbach
 import { quoted } from "../evidence/format.js";
 import { type Binding, CelTypes } from "./cel-values.js";
 import { DefinitionError, type Path, suggest } from "./faults.js";
-import { compilePattern, type Pattern } from "./pattern.js";
+import { finite, hardenedParser, nodesOf } from "./hardening.js";
 import type { Shape } from "./shape.js";
 import type { PolicyInput } from "./types.js";
 
@@ -37,22 +37,11 @@ for (const [operator, apply] of Object.entries(ARITHMETIC)) {
 }
 
 base.registerOperator("int == double", (left, right) => Number(left) === right);
-for (const type of ["int", "double", "string"]) {
-  base.registerFunction(`finiteDouble(${type}): double`, (value) =>
-    finite(String(value).trim() === "" ? Number.NaN : Number(value)),
-  );
-}
-
-/** Every comparison with NaN is false, which would let a request slip past a `deny`. */
-function finite(result: number): number {
-  if (!Number.isFinite(result)) throw new RangeError("not a finite number");
-  return result;
-}
 
 export class Scope {
   private readonly environment = base.clone();
   private readonly types = new CelTypes(this.environment);
-  private readonly patterns = new Map<string, Pattern>();
+  private readonly parseHardened = hardenedParser(this.environment, "the policy");
   private readonly parameters: Binding;
   private readonly signals: Binding;
   private readonly caller: Binding;
@@ -66,10 +55,7 @@ export class Scope {
       .registerVariable("signals", this.signals.type)
       .registerVariable("caller", this.caller.type)
       .registerVariable("target", "string")
-      .registerVariable("now", "google.protobuf.Timestamp")
-      .registerFunction("string.matchesLinearly(string): bool", (text, source) =>
-        this.patterns.get(source)?.test(text),
-      );
+      .registerVariable("now", "google.protobuf.Timestamp");
   }
 
   variables(input: PolicyInput, target: string = input.target): Variables {
@@ -87,8 +73,7 @@ export class Scope {
     try {
       const presenceTests = [...nodesOf(this.environment.parse(source).ast)].filter(isPresenceTest);
       this.checkMembersExist(source, presenceTests);
-      const evaluate = this.environment.parse(withTenantTests(source, presenceTests));
-      for (const node of nodesOf(evaluate.ast)) this.harden(node);
+      const evaluate = this.parseHardened(withTenantTests(source, presenceTests));
       const { error, type = "" } = evaluate.check();
       if (error) throw error;
       if (!expected.types.includes(type))
@@ -110,20 +95,6 @@ export class Scope {
     const exposed = presenceTests.reduce((text, { start }) => splice(text, start, start + "has".length, "dyn"), source);
     const { error } = this.environment.check(exposed);
     if (error?.code === "no_such_key") throw error;
-  }
-
-  /** Before type-checking, steers calls away from those of the library's functions that a caller's text could abuse. */
-  private harden(node: ASTNode): void {
-    if (node.op === "rcall" && node.args[0] === "matches") {
-      const pattern = literalArgument("matches", node.args[2]);
-      this.patterns.set(pattern, compilePattern(pattern));
-      node.args[0] = "matchesLinearly";
-    }
-    if (node.op !== "call") return;
-    // It takes cubic time over a run of digits.
-    if (node.args[0] === "duration") literalArgument("duration", node.args[1]);
-    // It reads the text "NaN" as a number.
-    if (node.args[0] === "double") node.args[0] = "finiteDouble";
   }
 
   private describeFault({ code, summary, message, node }: CelError): string {
@@ -149,11 +120,6 @@ export class Scope {
   }
 }
 
-function literalArgument(name: string, [argument]: ASTNode[]): string {
-  if (argument?.op === "value" && typeof argument.args === "string") return argument.args;
-  throw new Error(`${name}() takes only text that is written out in the policy`);
-}
-
 function isPresenceTest(node: ASTNode): boolean {
   return node.op === "call" && node.args[0] === "has";
 }
@@ -171,14 +137,6 @@ function splice(text: string, start: number, end: number, replacement: string): 
 
 function checkedType(node: ASTNode): string {
   return String((node as { checkedType?: unknown }).checkedType);
-}
-
-function* nodesOf(part: unknown): Generator<ASTNode> {
-  if (Array.isArray(part)) for (const inner of part) yield* nodesOf(inner);
-  else if (typeof part === "object" && part !== null && "op" in part) {
-    yield part as ASTNode;
-    yield* nodesOf((part as ASTNode).args);
-  }
 }
 
 function sourceOf({ input, start, end }: ASTNode): string {

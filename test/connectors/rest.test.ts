@@ -160,6 +160,35 @@ describe("an answer", () => {
   });
 });
 
+describe("text that a stranger chose", () => {
+  const when = (condition) => ({ answers: [{ status: 200, when: condition, outcome: "EXECUTED" }] });
+
+  it.each(['body.notes[0].matches("^(a+)+$")', 'body.notes.exists(note, note.matches("^(a+)+$"))'])(
+    "cannot make %s backtrack",
+    async (condition) => {
+      const { target, connector } = await rest(when(condition), { json: { notes: ["aaa"] } });
+      expect((await releaseOnce(connector, target, order)).status).toBe("EXECUTED");
+      target.answer = { json: { notes: [`${"a".repeat(10_000)}!`] } };
+      expect((await releaseOnce(connector, target, order)).reason).toContain("no rule lists it");
+    },
+  );
+
+  it("cannot pass NaN for a number", async () => {
+    const { target, connector } = await rest(when("!(double(body.paid) < 2.5)"), { json: { paid: "2.50" } });
+    expect((await releaseOnce(connector, target, order)).status).toBe("EXECUTED");
+    target.answer = { json: { paid: "NaN" } };
+    expect((await releaseOnce(connector, target, order)).status).toBe("UNKNOWN");
+  });
+
+  it.each([
+    when("target.matches(body.pattern)"),
+    when('duration(body.wait) > duration("1s")'),
+    { request: { path: "/{{ duration(parameters.wait).getSeconds() }}" } },
+  ])("is never a pattern or a duration: %j", async (settings) => {
+    await expect(rest(settings)).rejects.toThrow("takes only text that is written out");
+  });
+});
+
 describe("a probe", () => {
   const listing = {
     request: { path: "/list" },

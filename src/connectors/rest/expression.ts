@@ -1,5 +1,6 @@
 /** CEL as the `rest` connector uses it: conditions, values, and `{{ … }}` inside text. */
-import { Environment } from "@marcbachmann/cel-js";
+import { type TypeError as CelError, Environment } from "@marcbachmann/cel-js";
+import { type HardenedParser, hardenedParser } from "../../policy/hardening.js";
 
 const ORDER = {
   businessTransactionId: "string",
@@ -24,28 +25,34 @@ export type Place = keyof typeof VARIABLES;
 export type Scope = Record<string, unknown>;
 export type Expression = (scope: Scope) => unknown;
 
-const environments = new Map<Place, Environment>();
+const parsers = new Map<Place, HardenedParser>();
 
-function environmentFor(place: Place): Environment {
-  let environment = environments.get(place);
-  if (!environment) {
-    environment = new Environment({ enableOptionalTypes: true, homogeneousAggregateLiterals: false });
+function parserFor(place: Place): HardenedParser {
+  let parser = parsers.get(place);
+  if (!parser) {
+    const environment = new Environment({ enableOptionalTypes: true, homogeneousAggregateLiterals: false });
     for (const [name, type] of Object.entries(VARIABLES[place])) environment.registerVariable(name, type);
-    environments.set(place, environment);
+    parser = hardenedParser(environment, "the configuration");
+    parsers.set(place, parser);
   }
-  return environment;
+  return parser;
 }
 
 /** Why the text is not an expression for this place, or undefined. */
 export function expressionFault(text: string, place: Place, expectedType?: "bool"): string | undefined {
-  const { valid, type, error } = environmentFor(place).check(text);
-  if (!valid) return `${error?.summary}. It can use ${Object.keys(VARIABLES[place]).join(", ")}`;
-  if (expectedType && type !== expectedType && type !== "dyn") return `must be true or false, but is of type ${type}`;
-  return undefined;
+  try {
+    const { type, error } = parserFor(place)(text).check();
+    if (error) throw error;
+    const fits = !expectedType || type === expectedType || type === "dyn";
+    return fits ? undefined : `must be true or false, but is of type ${type}`;
+  } catch (error) {
+    const { summary, message } = error as CelError;
+    return summary ? `${summary}. It can use ${Object.keys(VARIABLES[place]).join(", ")}` : message;
+  }
 }
 
 export function compileExpression(text: string, place: Place): Expression {
-  return environmentFor(place).parse(text);
+  return parserFor(place)(text);
 }
 
 /** Literal text stands at the even indexes, and expressions at the odd ones. */
