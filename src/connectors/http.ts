@@ -10,8 +10,14 @@ import { addressOf, membersOf, postJson, type Reply, shownUrl } from "./wire.js"
 const RELEASE_STATUSES = ["EXECUTED", "FAILED", "PENDING"] as const;
 const PROBE_STATUSES = [...RELEASE_STATUSES, "NOT_SEEN", "NOT_EXECUTED"] as const;
 
+/** A refusal's code, as the receiver kit gives one. No other text of an error's body is repeated. */
+function codeOf({ json }: Reply): string | undefined {
+  const { code } = membersOf(json);
+  return typeof code === "string" && /^[A-Z_]{1,40}$/.test(code) ? code : undefined;
+}
+
 function read<Status extends string>(reply: Reply, order: Order, statuses: readonly Status[]): Reading<Status> {
-  if (reply.status !== 200 || reply.json === undefined) return provesNothing(reply);
+  if (reply.status !== 200 || reply.json === undefined) return provesNothing(reply, codeOf(reply));
   const { businessTransactionId, status, providerReference, result, reason } = membersOf(reply.json);
   if (businessTransactionId !== order.transaction.businessTransactionId) {
     return provesNothing(reply, "not about this businessTransactionId");

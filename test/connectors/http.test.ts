@@ -1,8 +1,14 @@
+import { execFile } from "node:child_process";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { promisify } from "node:util";
 import fc from "fast-check";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished } from "vitest";
 import { canonical } from "../../src/evidence/canonical.js";
 import { parseStrictJson } from "../../src/evidence/index.js";
-import { connectorFrom, orderFor, PATIENT, probe, REFERENCE, releaseOnce, standIn } from "./support.js";
+import { findProgram, needs } from "../support/needs.js";
+import { connectorFrom, orderFor, PATIENT, probe, REFERENCE, releaseOnce, selfSignedPem, standIn } from "./support.js";
 
 const TOKEN = "tok+en/4f9a8c7d";
 const order = orderFor("order-1", { amount: 780000, note: "\0₹" });
@@ -43,6 +49,40 @@ describe("a release", () => {
   ])("reads %s", async (_name, answer, status) => {
     expect((await release(answer)).status).toBe(status);
   });
+
+  it.each([
+    ["CAPABILITY_MISMATCH", " (CAPABILITY_MISMATCH)"],
+    ...["Call us", "CODE\n", "X".repeat(41), ["CODE"]].map((code) => [code, ""]),
+  ])("names a refusal's code only if it looks like one: %j", async (code, shown) => {
+    const reason = `The target answered HTTP 403${shown}, which proves nothing.`;
+    expect(await release({ status: 403, json: { code } })).toEqual({ status: "UNKNOWN", reason });
+  });
+
+  it.runIf(needs("A release over HTTPS", "openssl", findProgram("openssl")))(
+    "goes over HTTPS to a target that NODE_EXTRA_CA_CERTS vouches for",
+    async () => {
+      const pem = selfSignedPem();
+      const folder = mkdtempSync(join(tmpdir(), "counterfoil-https-"));
+      onTestFinished(() => rmSync(folder, { recursive: true }));
+      const env = { ...process.env, NODE_EXTRA_CA_CERTS: join(folder, "ca.pem") };
+      writeFileSync(env.NODE_EXTRA_CA_CERTS, pem);
+      const target = await standIn(says("EXECUTED"), pem);
+      // Node reads the variable only as it starts.
+      const script = `
+        import { createConnector, createTransport } from "./dist/connectors/index.js";
+        import { connectorSettings } from "./dist/connectors/settings.js";
+        const [url, order] = JSON.parse(process.argv[1]);
+        const transport = createTransport();
+        const connector = createConnector(connectorSettings.parse({ type: "http", url }), transport);
+        console.log(JSON.stringify(await connector.release(order, { timeoutMs: 20_000, objection() {} })));
+        await transport.close();`;
+      const args = ["--input-type=module", "-e", script, JSON.stringify([target.url, order])];
+      const cwd = join(import.meta.dirname, "../..");
+      const { stdout } = await promisify(execFile)(process.execPath, args, { cwd, env });
+      expect([target.url.split(":")[0], JSON.parse(stdout)]).toEqual(["https", { status: "EXECUTED" }]);
+      expect(target.requests.map(({ body }) => JSON.parse(body))).toEqual([order]);
+    },
+  );
 
   it("is NOT_EXECUTED when the window objects", async () => {
     const target = await standIn(says("EXECUTED"));

@@ -1,5 +1,7 @@
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { createServer } from "node:http";
+import { createServer as createHttpsServer } from "node:https";
 import { expect, onTestFinished } from "vitest";
 import { createConnector, createTransport } from "../../src/connectors/index.js";
 import { connectorSettings } from "../../src/connectors/settings.js";
@@ -23,13 +25,20 @@ export async function listen(server, scheme = "http") {
   return { url: `${scheme}://127.0.0.1:${server.address().port}`, sockets };
 }
 
+/** A new key and its certificate for 127.0.0.1. Needs openssl. */
+export function selfSignedPem() {
+  const args = "req -x509 -newkey ed25519 -nodes -subj /CN=127.0.0.1 -addext subjectAltName=IP:127.0.0.1 -keyout -";
+  return execFileSync("openssl", args.split(" "), { stdio: "pipe" });
+}
+
 /**
  * Records every request and never deduplicates. `answer` is `{status?, headers?, json | body}`, or a function of the
- * request and the raw response that returns one or answers by itself.
+ * request and the raw response that returns one or answers by itself. With a `pem` it speaks HTTPS.
  */
-export async function standIn(answer) {
+export async function standIn(answer, pem?) {
   const requests = [];
-  const server = createServer(async (incoming, response) => {
+  const server = pem ? createHttpsServer({ key: pem, cert: pem }) : createServer();
+  server.on("request", async (incoming, response) => {
     const body = Buffer.concat(await incoming.toArray().catch(() => [])).toString();
     const { method, url, headers } = incoming;
     const request = { method, url, headers, body, query: Object.fromEntries(new URLSearchParams(url.split("?")[1])) };
@@ -37,7 +46,7 @@ export async function standIn(answer) {
     const reply = typeof target.answer === "function" ? await target.answer(request, response) : target.answer;
     if (reply) response.writeHead(reply.status ?? 200, reply.headers).end(reply.body ?? JSON.stringify(reply.json));
   });
-  const target = { answer, requests, ...(await listen(server)) };
+  const target = { answer, requests, ...(await listen(server, pem ? "https" : "http")) };
   return target;
 }
 

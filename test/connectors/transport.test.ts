@@ -1,14 +1,12 @@
-import { execFileSync } from "node:child_process";
 import dns from "node:dns";
 import { once } from "node:events";
-import { createServer as createHttpsServer } from "node:https";
 import { createServer } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { MAX_RESPONSE_BYTES } from "../../src/connectors/transport.js";
 import { findProgram, needs } from "../support/needs.js";
-import { HANG, listen, openTransport, PATIENT, standIn } from "./support.js";
+import { HANG, listen, openTransport, PATIENT, selfSignedPem, standIn } from "./support.js";
 
 const post = (origin, more = {}) => ({ method: "POST", origin, path: "/pay", headers: {}, body: "{}", ...more });
 const stall = (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
@@ -73,12 +71,9 @@ describe("a request is not sent when", () => {
   it.runIf(needs("untrusted certificate", "openssl", findProgram("openssl")))(
     "the certificate is untrusted",
     async () => {
-      const args = "req -x509 -newkey ed25519 -nodes -subj /CN=127.0.0.1 -keyout -".split(" ");
-      const pem = execFileSync("openssl", args, { stdio: "pipe" });
-      const onRequest = vi.fn();
-      const { url } = await listen(createHttpsServer({ key: pem, cert: pem }, onRequest), "https");
+      const { url, requests } = await standIn(OK, selfSignedPem());
       expect(await openTransport().send(post(url), PATIENT)).toEqual(notSent("DEPTH_ZERO_SELF_SIGNED_CERT"));
-      expect(onRequest).not.toHaveBeenCalled();
+      expect(requests).toEqual([]);
     },
   );
 
