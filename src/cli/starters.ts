@@ -90,7 +90,10 @@ export const STARTERS: Record<ConnectorType, Starter> = {
         reference: "{{ reference }}" # stays on the refund, where the probe finds it
     # List only answers that prove something. Any other is UNKNOWN, and is never sent again.
     answers:
-      - { status: 200, when: body.status == "succeeded", outcome: EXECUTED, providerReference: body.id }
+      - status: 200
+        when: body.status == "succeeded" && body.amount == parameters.amount
+        outcome: EXECUTED
+        providerReference: body.id
       - { status: 200, when: body.status == "pending", outcome: PENDING, providerReference: body.id }
       - { status: 422, when: has(body.error), outcome: FAILED, reason: body.error }
     probe: # asks what happened when an answer is lost
@@ -98,7 +101,11 @@ export const STARTERS: Record<ConnectorType, Starter> = {
         path: /orders/{{ target }}/refunds
       find: { in: body.refunds, where: item.reference == reference }
       answers:
-        - { status: 200, when: item.status == "succeeded", outcome: EXECUTED, providerReference: item.id }
+        - status: 200
+          when: item.status == "succeeded" && item.amount == parameters.amount
+          outcome: EXECUTED
+          providerReference: item.id
+        - { status: 200, when: item.status == "pending", outcome: PENDING, providerReference: item.id }
         - { status: 200, when: item.status == "failed", outcome: FAILED, providerReference: item.id }`,
     schemas: OWN_SCHEMAS,
     otherParameters: ", currency: INR",

@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { parse } from "yaml";
+import { starterFiles } from "../../src/cli/starters.js";
 import { loadConfig } from "../../src/config/load.js";
 import { createConnector } from "../../src/connectors/index.js";
 import { sourceSettings, webhookSettings } from "../../src/connectors/settings.js";
@@ -235,6 +236,20 @@ describe("HubSpot", () => {
       ["the present value alone", "UNKNOWN", deal()],
     ],
   });
+});
+
+it.each([
+  ["succeeded", 500, "EXECUTED"],
+  ["succeeded", 499, "UNKNOWN"],
+  ["pending", 500, "PENDING"],
+])("the rest starter reads a %s refund of %i, when 500 was asked, as %s", async (status, amount, expected) => {
+  const refund = { id: "rf_1", reference: REFERENCE, status, amount };
+  const target = await standIn(({ method }) => ({ json: method === "POST" ? refund : { refunds: [refund] } }));
+  const { billing } = parse(starterFiles("rest")["counterfoil.yaml"]).connectors;
+  const connector = connectorFrom({ ...billing, baseUrl: target.url });
+  const order = orderFor("ORD-1", { amount: 500, currency: "INR" });
+  expect((await releaseOnce(connector, target, order)).status).toBe(expected);
+  expect((await probe(connector, order)).status).toBe(expected);
 });
 
 describe("the connectors page", () => {
