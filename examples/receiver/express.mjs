@@ -7,7 +7,7 @@ const { COUNTERFOIL_URL = "http://127.0.0.1:7800", PORT = 9000 } = process.env;
 
 const receiver = await createReceiver({
   keys: { jwksUrl: `${COUNTERFOIL_URL}/.well-known/jwks.json` },
-  database: "receiver.db",
+  database: "receiver.db", // one for all processes: replicas need a postgres:// URL
   actions: { "shop:refund": refund },
   lookUp,
 });

@@ -7,7 +7,13 @@ import type { Release } from "./verifier.js";
 
 export type ActionHandler = (transaction: Transaction, authorized: AuthorizationPayload) => Outcome | Promise<Outcome>;
 
-export type Subject = Omit<Transaction, "parameters">;
+/** A probe carries no target, and need not name an action. So for an id that the kit never saw, count on the id alone. */
+export interface Subject {
+  businessTransactionId: string;
+  action?: string;
+  target?: string;
+}
+
 type Finding = Outcome | Fenced | undefined;
 export type LookUp = (subject: Subject) => Finding | Promise<Finding>;
 
@@ -41,8 +47,8 @@ export class Handlers {
       throw new Refusal("EXPIRED");
     }
 
-    const found =
-      (await this.work(transaction, payload)) ?? (await this.lookUp({ businessTransactionId: id, action, target }));
+    const subject = { businessTransactionId: id, action, target };
+    const found = (await this.work(transaction, payload)) ?? (await this.lookUp(subject)).found;
     if (!found) await this.store.lease(id, 0).catch(this.service.onError);
     const report = found && (await this.save(id, found));
     // Only a probe may be answered NOT_EXECUTED, and the gateway is about to send one.
@@ -50,25 +56,27 @@ export class Handlers {
     return report;
   }
 
-  async probe({
-    businessTransactionId: id,
-    businessTransactionHash,
-    authorizedAt,
-  }: AuthorizationPayload): Promise<ProbeReport> {
+  async probe(payload: AuthorizationPayload): Promise<ProbeReport> {
+    const { businessTransactionId: id, businessTransactionHash, grantedCapability } = payload;
     const entry = await this.store.fence(id, businessTransactionHash);
     if (entry.transactionHash !== businessTransactionHash) throw new Refusal("TRANSACTION_ID_REUSED");
-    if (entry.fenced) {
-      // A store that began later, say on a container's fresh disk, cannot speak for the one before it.
-      return Date.parse(authorizedAt) >= this.store.createdAtMs
-        ? { status: "NOT_EXECUTED", reason: "The release never arrived, and is now fenced." }
-        : { status: "NOT_SEEN", reason: "The authorization is older than this service's record of transactions." };
-    }
     if (entry.report && entry.report.status !== "PENDING") return entry.report;
-    if (entry.leased || this.running.has(id)) return { status: "NOT_SEEN", reason: "The work is still under way." };
+    if (!entry.fenced && (entry.leased || this.running.has(id))) return notSeen("The work is still under way.");
 
-    const found = await this.lookUp({ businessTransactionId: id, action: entry.action, target: entry.target });
-    if (found) return this.save(id, found);
-    return entry.report ?? { status: "NOT_SEEN", reason: "The release arrived, and nothing proves how it ended." };
+    const about = entry.fenced ? { action: grantedCapability } : { action: entry.action, target: entry.target };
+    const { found, failed } = await this.lookUp({ businessTransactionId: id, ...about });
+    if (!entry.fenced || entry.report) {
+      if (found) return this.save(id, found);
+      return entry.report ?? notSeen("The release arrived, and nothing proves how it ended.");
+    }
+
+    // The store never saw the release, but it may be a restored copy, or one of several. The team's records outrank it.
+    if (found && found.status !== "NOT_EXECUTED") return this.save(id, found);
+    if (failed) return notSeen("The service could not look in its own records.");
+    // A store that began later, say on a container's fresh disk, cannot speak for the one before it.
+    return Date.parse(payload.authorizedAt) >= this.store.createdAtMs
+      ? { status: "NOT_EXECUTED", reason: "The release never arrived, and is now fenced." }
+      : notSeen("The authorization is older than this service's record of transactions.");
   }
 
   /** Runs the team's handler, under a lease that tells other processes so. */
@@ -78,7 +86,7 @@ export class Handlers {
     const renewal = setInterval(() => this.store.lease(id, leaseMs).catch(onError), leaseMs / 4).unref();
     this.running.add(id);
     try {
-      return readOutcome(await actions[action]?.(transaction, payload));
+      return readOutcome(await actions[action]?.(transaction, payload), id, onError);
     } catch (cause) {
       onError(new Error(`The handler of ${action} gave no outcome for ${id}`, { cause }));
       return undefined;
@@ -88,12 +96,14 @@ export class Handlers {
     }
   }
 
-  private async lookUp(subject: Subject): Promise<Report | undefined> {
+  private async lookUp(subject: Subject): Promise<{ found?: Report; failed?: true }> {
+    const { businessTransactionId: id } = subject;
+    const { lookUp, onError } = this.service;
     try {
-      return readFinding(await this.service.lookUp?.(subject));
+      return { found: readFinding(await lookUp?.(subject), id, onError) };
     } catch (cause) {
-      this.service.onError(new Error(`lookUp failed for ${subject.businessTransactionId}`, { cause }));
-      return undefined;
+      onError(new Error(`lookUp failed for ${id}`, { cause }));
+      return { failed: true };
     }
   }
 
@@ -104,4 +114,8 @@ export class Handlers {
       return report;
     });
   }
+}
+
+function notSeen(reason: string): ProbeReport {
+  return { status: "NOT_SEEN", reason };
 }

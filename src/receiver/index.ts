@@ -18,7 +18,7 @@ export interface ReceiverOptions {
   database: string;
   /** The work, by action. A handler runs at most once for a transaction id. Other actions are refused. */
   actions: Record<string, ActionHandler>;
-  /** Asked when a handler threw, died or said `PENDING`. Returns nothing unless it has proof. */
+  /** Asked when a handler threw, died or said `PENDING`, or a probe names an unseen id. Returns nothing unless it has proof. */
   lookUp?: LookUp;
   /** The longest-lived authorization to accept. Default five minutes. */
   maxLifetimeMs?: number;

@@ -9,7 +9,7 @@ const REFUSALS = {
   CONTENT_MISMATCH: [403, "The authorization was given for another transaction."],
   CAPABILITY_MISMATCH: [403, "The authorization is not for an action of this service."],
   REPLAYED: [409, "This authorization or its transaction id was used before. Probe for the outcome."],
-  FENCED: [409, "This transaction was already reported as not executed, so it can never run."],
+  FENCED: [409, "A probe for this transaction came first, so this release can never run."],
   TRANSACTION_ID_REUSED: [409, "This service knows the transaction id with other content."],
   NO_OUTCOME: [500, "The handler gave no outcome. Probe for it."],
   KEYS_UNAVAILABLE: [503, "The gateway's keys could not be fetched."],

@@ -13,20 +13,20 @@ export interface Claim {
 
 interface Known {
   transactionHash: string;
+  report?: Report;
 }
 
-/** A probe came first, so no release of this id will ever run. */
+/** A probe came first, so no release of this id will ever run here. It has a report if `lookUp` found the work all the same. */
 interface FencedEntry extends Known {
   fenced: true;
 }
 
-export interface ClaimedEntry extends Known {
+interface ClaimedEntry extends Known {
   fenced: false;
   action: string;
   target: string;
   /** Some process has lately said that the handler is still running. */
   leased: boolean;
-  report?: Report;
 }
 
 export type Entry = FencedEntry | ClaimedEntry;
@@ -100,15 +100,9 @@ export class ReceiverStore {
     );
     if (!row) return undefined;
     const { transaction_hash: transactionHash, nonce, action, target, leased, report } = row;
-    if (nonce === null) return { fenced: true, transactionHash };
-    return {
-      fenced: false,
-      transactionHash,
-      action,
-      target,
-      leased: leased === 1,
-      report: report ? JSON.parse(report) : undefined,
-    };
+    const known = { transactionHash, report: report ? JSON.parse(report) : undefined };
+    if (nonce === null) return { ...known, fenced: true };
+    return { ...known, fenced: false, action, target, leased: leased === 1 };
   }
 
   /** Makes the lease end `leaseMs` from now. Zero ends it for good, so that a renewal still under way cannot revive it. */
@@ -132,7 +126,7 @@ export class ReceiverStore {
       [id, report.status, JSON.stringify(report)],
     );
     if (updated.length === 1) return report;
-    return ((await this.find(id)) as ClaimedEntry | undefined)?.report ?? report;
+    return (await this.find(id))?.report ?? report;
   }
 
   close(): Promise<void> {

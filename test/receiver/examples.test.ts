@@ -42,6 +42,6 @@ test.each(["fastify.mjs", "express.mjs"])("%s pays once, answers probes and fenc
   expect([await release(broken), await probe(broken)]).toEqual(["500 NO_OUTCOME", "200 NOT_EXECUTED"]);
 
   const shop = new Sqlite(join(folder, "shop.db"), { readonly: true });
-  expect(shop.prepare("SELECT status FROM refunds ORDER BY rowid").pluck().all()).toEqual(["PAID", "VOID"]);
+  expect(shop.prepare("SELECT status FROM refunds ORDER BY rowid").pluck().all()).toEqual(["PAID", "VOID", "VOID"]);
   shop.close();
 });

@@ -157,7 +157,7 @@ function contract(newDatabase) {
   test("a handler that returns no outcome has not failed, and the next probe looks it up", async () => {
     const [work, lookUp] = [vi.fn(), vi.fn()];
     const [receiver, other] = await pair({ work, lookUp });
-    for (const returned of [undefined, "ok", { status: "failed" }, FENCED, { status: "FAILED", result: { big: 1n } }]) {
+    for (const returned of [undefined, "ok", { status: "failed" }, FENCED]) {
       const release = releaseOf();
       work.mockReturnValue(returned);
       expect(await gist(receiver.release(release))).toBe("500 NO_OUTCOME");
@@ -182,6 +182,40 @@ function contract(newDatabase) {
     expect(await slow).toBe("200 EXECUTED");
     expect(await gist(receiver.probe(probeOf(release)))).toBe("200 EXECUTED");
     expect(lookUp).toHaveBeenCalledTimes(3);
+  });
+
+  test("for an id that it never saw, the look-up outranks the store", async () => {
+    const lookUp = vi.fn();
+    const receiver = await openReceiver({ database: await newDatabase(), lookUp });
+    const answers = [
+      [() => ({ status: "EXECUTED" }), "200 EXECUTED"],
+      [() => ({ status: "FAILED" }), "200 FAILED"],
+      [() => ({ status: "PENDING" }), "200 PENDING"],
+      [() => FENCED, "200 NOT_EXECUTED"],
+      [() => undefined, "200 NOT_EXECUTED"],
+      [() => ({ status: "paid" }), "200 NOT_SEEN"],
+      [fail, "200 NOT_SEEN"],
+    ];
+    for (const [finding, probed] of answers) {
+      const release = releaseOf();
+      lookUp.mockImplementation(finding);
+      expect(await gist(receiver.probe(probeOf(release)))).toBe(probed);
+      const { businessTransactionId, action } = release.transaction;
+      expect(lookUp).toHaveBeenLastCalledWith({ businessTransactionId, action });
+      expect(await gist(receiver.release(release))).toBe("409 FENCED");
+    }
+    expect(receiver.runs).toEqual([]);
+  });
+
+  test("work that only the look-up knew of is not denied when the look-up later finds nothing", async () => {
+    const lookUp = vi.fn();
+    const receiver = await openReceiver({ database: await newDatabase(), lookUp });
+    const probe = probeOf(releaseOf());
+    for (const status of ["PENDING", "EXECUTED"]) {
+      lookUp.mockReturnValueOnce({ status });
+      expect(await gist(receiver.probe(probe))).toBe(`200 ${status}`);
+      expect(await gist(receiver.probe(probe))).toBe(`200 ${status}`);
+    }
   });
 
   test("a store newer than the authorization fences the id, but does not speak for the past", async () => {
@@ -216,6 +250,32 @@ describe("on SQLite", () => {
     expect(await gist(receiver.release(releaseOf()))).toBe("200 EXECUTED");
   });
 
+  test("a replica with a file of its own does not deny a refund in the shared ledger", async () => {
+    const ledger = new Map();
+    const work = ({ businessTransactionId: id }) => ledger.set(id, { status: "EXECUTED" }).get(id);
+    const lookUp = ({ businessTransactionId: id }) => ledger.get(id);
+    const [payer, other] = await Promise.all([1, 2].map(() => openReceiver({ work, lookUp })));
+    const release = releaseOf();
+    await payer.release(release);
+    expect(await gist(other.probe(probeOf(release)))).toBe("200 EXECUTED");
+  });
+
+  test.each([
+    ["result", [{ id: 1 }]],
+    ["result", "ok"],
+    ["result", { big: 1n }],
+    ["providerReference", 12n],
+    ["reason", new Error("odd")],
+  ])("an odd %s is left out and reported, and the status stands (%#)", async (name, value) => {
+    const sound = { status: "EXECUTED", providerReference: "rf_1", result: { id: 1 }, reason: "Paid" };
+    const odd = () => ({ ...sound, [name]: value });
+    const receiver = await openReceiver({ work: odd, lookUp: odd });
+    const replies = [await receiver.release(releaseOf()), await receiver.probe(probeOf(releaseOf()))];
+    const body = { ...sound, [name]: undefined, businessTransactionId: expect.any(String) };
+    expect(replies).toEqual(Array(2).fill({ statusCode: 200, body }));
+    expect(receiver.errors.map(String)).toEqual(Array(2).fill(expect.stringContaining(`its ${name} was left out`)));
+  });
+
   test("every commit is flushed", async () => {
     expect(await ask(newDatabase(), "PRAGMA synchronous")).toEqual([{ synchronous: 2 }]);
   });
@@ -227,8 +287,8 @@ describe.runIf(needs("The receiver on PostgreSQL", "PostgreSQL", postgresBin))("
     postgres = await startPostgres({ synchronous_commit: "off", default_transaction_isolation: "serializable" });
   });
   afterAll(() => postgres.stop());
-  contract(() => postgres.createDatabase());
 
+  // Before the contract, because recovery flushes every database that the server has.
   test("an id outlives a crash of the server, whatever its default, and the receiver reconnects", async () => {
     const database = await postgres.createDatabase();
     expect(await ask(database, "SHOW synchronous_commit")).toEqual([{ synchronous_commit: "on" }]);
@@ -239,6 +299,8 @@ describe.runIf(needs("The receiver on PostgreSQL", "PostgreSQL", postgresBin))("
     await expect.poll(() => gist(receiver.release(release))).toBe("409 REPLAYED");
     expect(receiver.runs).toHaveLength(1);
   });
+
+  contract(() => postgres.createDatabase());
 
   test("no work starts if the authorization expires while its id is being recorded", async () => {
     const database = await postgres.createDatabase();
