@@ -21,6 +21,8 @@ import { messagesFor } from "./webhooks.js";
 const LEAVES_AT_ONCE = 2_048;
 const HASH_BYTES = 32;
 
+type Range = [start: number, end: number];
+
 export class EvidenceLog {
   readonly #context: Context;
   /** Brings in every document that was committed before the call, and returns a checkpoint that covers them. */
@@ -68,19 +70,14 @@ export class EvidenceLog {
     return (await this.rootsOf(consistencyRanges(from, to))).map((hash) => hash.toString("base64"));
   }
 
-  async rootsOf(ranges: [start: number, end: number][]): Promise<Buffer[]> {
-    return (await this.#subtreeHashes(ranges)).map(foldSubtrees);
+  async rootsOf(ranges: Range[]): Promise<Buffer[]> {
+    const nodes = await this.#nodesFor(ranges);
+    return ranges.map((range) => foldSubtrees(subtreeHashes(nodes, range)));
   }
 
-  async #subtreeHashes(ranges: [start: number, end: number][]): Promise<Buffer[][]> {
-    const subtrees = ranges.map(([start, end]) => subtreesOf(start, end));
-    const nodes = await this.#context.store.log.nodes(subtrees.flat().map(({ lastLeaf }) => lastLeaf));
-    return subtrees.map((each) =>
-      each.map(({ level, lastLeaf }) => {
-        const hashes = nodes.get(lastLeaf);
-        if (!hashes) throw new Error(`leaf ${lastLeaf} is missing from the log`);
-        return hashes.subarray(level * HASH_BYTES, (level + 1) * HASH_BYTES);
-      }),
+  #nodesFor(ranges: Range[]): Promise<Map<number, Buffer>> {
+    return this.#context.store.log.nodes(
+      ranges.flatMap((range) => subtreesOf(...range)).map(({ lastLeaf }) => lastLeaf),
     );
   }
 
@@ -89,8 +86,8 @@ export class EvidenceLog {
     const { log } = this.#context.store;
     const backlog = await log.backlog(LEAVES_AT_ONCE);
     if (backlog.isEmpty) return false;
-    const [edge] = await this.#subtreeHashes([[0, backlog.size]]);
-    const frontier = new Frontier(backlog.size, edge);
+    const soFar: Range = [0, backlog.size];
+    const frontier = new Frontier(backlog.size, subtreeHashes(await this.#nodesFor([soFar]), soFar));
     const nodes = backlog.leaves.map(({ kind, hash }) =>
       Buffer.concat(frontier.append(leafHash(leafBytes(kind, hash)))),
     );
@@ -112,12 +109,21 @@ export class EvidenceLog {
     if (checkpoint && checkpoint.size >= size) return checkpoint;
 
     // A tree is signed by the latest key in it, which is this one only if no rotation came in between.
-    const [[root]] = await Promise.all([this.rootsOf([[0, size]]), governance.refresh()]);
+    const [nodes] = await Promise.all([this.#nodesFor([[0, size]]), governance.refresh()]);
     if (notary.keyFor().keyId !== key.keyId) return this.#advance();
-    const text = checkpointText({ origin, size, root: root as Buffer });
+    const text = checkpointText({ origin, size, root: foldSubtrees(subtreeHashes(nodes, [0, size])) });
     const note = signedNote(text, origin, key.pem, await notary.signBytes(Buffer.from(text), key));
     const webhooks = messagesFor(context, "checkpoint.signed", { size, checkpoint: note }, context.time.now());
-    await store.log.saveCheckpoint({ size, note }, webhooks);
+    await store.log.saveCheckpoint({ size, note }, nodes.get(size - 1) as Buffer, webhooks);
     return { size, note };
   }
+}
+
+/** The hashes of the complete subtrees that make up a range, from the `nodes` of their last leaves. */
+function subtreeHashes(nodes: Map<number, Buffer>, range: Range): Buffer[] {
+  return subtreesOf(...range).map(({ level, lastLeaf }) => {
+    const hashes = nodes.get(lastLeaf);
+    if (!hashes) throw new Error(`leaf ${lastLeaf} is missing from the log`);
+    return hashes.subarray(level * HASH_BYTES, (level + 1) * HASH_BYTES);
+  });
 }

@@ -101,7 +101,8 @@ export function createLog(database: Database): LogStore {
       return stored ? { size, checkpoint: { size: stored[0], note: stored[1] } } : { size };
     },
 
-    async saveCheckpoint({ size, note }, webhooks) {
+    async saveCheckpoint({ size, note }, lastNodes, webhooks) {
+      const otherHistory = `WHERE (SELECT nodes = ${fromHex("$2")} FROM log WHERE leaf_index = $1) IS NOT TRUE`;
       await database.session(
         [
           {
@@ -109,6 +110,7 @@ export function createLog(database: Database): LogStore {
               DO UPDATE SET size = excluded.size, note = excluded.note WHERE excluded.size > checkpoint.size RETURNING id`,
             values: [size, note],
           },
+          { sql: conflictIf(otherHistory), values: [size - 1, lastNodes.toString("hex")] },
         ],
         ([kept]) => ({ steps: kept?.length ? [queueWebhooks(webhooks)] : [] }),
         {},

@@ -5,7 +5,7 @@ import { connect } from "node:net";
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { Agent, request } from "undici";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import {
   FETCHED_TOTAL,
   gate,
@@ -37,8 +37,10 @@ onBothStores("readiness", (newDatabase, store) => {
   test("ends while a migration is missing, says which, and returns without a restart", async () => {
     const database = await newDatabase();
     const d = await startScenario(() => database);
-    const run = (sql) =>
-      store === "SQLite" ? new Database(join(d.dir, database)).exec(sql).close() : query(database, sql);
+    // The node shares this thread, so waiting for its lock here would keep it from ever letting go.
+    const onSqlite = (sql) =>
+      vi.waitFor(() => new Database(join(d.dir, database), { timeout: 0 }).exec(sql).close(), 20_000);
+    const run = (sql) => (store === "SQLite" ? onSqlite(sql) : query(database, sql));
     await run("ALTER TABLE counterfoil_migrations RENAME TO set_aside");
     expect(await d.http("GET", "/ready")).toMatchObject({
       status: 503,

@@ -132,9 +132,15 @@ export function queriesContract(nodes) {
 
     test("keeps a checkpoint, and its webhooks, only if it is larger", async () => {
       const [store] = nodes();
-      for (const [id, size] of [2, 3, 3, 1].entries()) {
-        await store.log.saveCheckpoint({ size, note: `— ${id}\n` }, [{ id: `${id}`, endpoint: "e", body: "" }]);
-      }
+      await add(store, "a", {}, { entries: [entry(1), entry(2), entry(3)] });
+      const leaves = await drainBacklog(store);
+      const save = (size, id, last = leaves[size - 1]) =>
+        store.log.saveCheckpoint({ size, note: `— ${id}\n` }, Buffer.from(last.hash, "hex"), [
+          { id: `${id}`, endpoint: "e", body: "" },
+        ]);
+      await expect(save(4, "beyond the log", leaves[2])).rejects.toThrow(Conflict);
+      await expect(save(3, "of another history", { hash: "00" })).rejects.toThrow(Conflict);
+      for (const [id, size] of [2, 3, 3, 1].entries()) await save(size, id);
       expect((await store.log.head()).checkpoint).toEqual({ size: 3, note: "— 1\n" });
       expect(await store.outbox.size()).toBe(2);
     });

@@ -205,8 +205,11 @@ export interface LogStore {
   /** The `nodes` of these leaves: each one's hash, then the hashes of the subtrees that it completes. */
   nodes(indexes: number[]): Promise<Map<number, Buffer>>;
   head(): Promise<{ size: number; checkpoint?: StoredCheckpoint }>;
-  /** Keeps it, and queues the webhooks, only if it is larger than the stored one. */
-  saveCheckpoint(checkpoint: StoredCheckpoint, webhooks: WebhookMessage[]): Promise<void>;
+  /**
+   * Keeps it, and queues the webhooks, only if it is larger than the stored one. `Conflict` unless its last leaf has
+   * these `nodes`, as it would not after a restore.
+   */
+  saveCheckpoint(checkpoint: StoredCheckpoint, lastNodes: Buffer, webhooks: WebhookMessage[]): Promise<void>;
   indexOfRecord(seq: number): Promise<number | undefined>;
   /** Leaves in order. `entry` is absent once erased. An intent's leaf comes with its row's `request`. */
   read(
