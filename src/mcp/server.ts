@@ -2,7 +2,14 @@
 import { createRequire } from "node:module";
 import { type CallToolResult, ProtocolError, ProtocolErrorCode, Server } from "@modelcontextprotocol/server";
 import type { ActionView } from "../api/views.js";
-import { callAction, callStatus, isFailure, type ToolBackend, type ToolResult } from "../client/tools/calls.js";
+import {
+  callAction,
+  callStatus,
+  isFailure,
+  refusalOf,
+  type ToolBackend,
+  type ToolResult,
+} from "../client/tools/calls.js";
 import { actionTool, STATUS_TOOL, toolName } from "../client/tools/definitions.js";
 import { quoted } from "../evidence/format.js";
 
@@ -43,7 +50,12 @@ export function mcpServer(backend: Backend): Server {
   server.setRequestHandler("tools/call", async ({ params: { name, arguments: input = {} } }, { mcpReq }) => {
     if (name === STATUS_TOOL.name) return asContent(await callStatus(backend, input, mcpReq.signal));
     const isNamed = (action: ActionView): boolean => toolName(action.name) === name;
-    const action = known.find(isNamed) ?? (await refresh()).find(isNamed);
+    try {
+      if (!known.some(isNamed)) await refresh();
+    } catch (error) {
+      return asContent(refusalOf(error));
+    }
+    const action = known.find(isNamed);
     if (action) return asContent(await callAction(backend, action.name, input));
     throw new ProtocolError(ProtocolErrorCode.InvalidParams, `This key has no tool named ${quoted(name)}.`);
   });

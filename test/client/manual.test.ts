@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
@@ -9,7 +10,6 @@ import { toolName } from "../../src/client/tools/definitions.js";
 import { connect, desktop, transports } from "../mcp/support.js";
 import { refund, startDeployment } from "../support/deployment.js";
 import { blocksOf } from "../support/docs.js";
-import { startTarget } from "../support/target.js";
 import { environmentOf, root, runNode } from "./support.js";
 
 const pageOf = (name) => readFileSync(join(root, "docs", name), "utf8");
@@ -87,18 +87,18 @@ test("the client loads no heavy library", () => {
   expect([...libraries].sort()).toEqual(["safe-stable-stringify", "undici"]);
 });
 
-test("agents.md leads from an empty folder to a guarded agent", async () => {
-  const target = await startTarget();
-  onTestFinished(target.close);
+test("agents.md leads from an empty folder to a refund at the example shop", async () => {
   const program = join(root, "dist/cli/main.js");
-  const [init, [folder], add, serve] = blocksOf("agents.md", "sh")[0]
-    .split("\n")
-    .map((line) => line.split(" ").slice(1));
-  await runNode([program, ...init], {}, project);
-  const cwd = join(project, folder);
+  const [, commands, startShop] = blocksOf("agents.md", "sh");
+  const [init, add, serve] = commands.split("\n").map((line) => line.replace(/^npx counterfoil /, "").split(" "));
+  const cwd = project;
+  await runNode([program, ...init], {}, cwd);
   const configFile = join(cwd, "counterfoil.yaml");
   writeFileSync(configFile, readFileSync(configFile, "utf8").replace("127.0.0.1:7800", "127.0.0.1:0"));
-  const shop = { SHOP_URL: target.url };
+  // Each needs the other's address, so the shop reads the gateway's keys through a relay.
+  const relay = await startRelay(() => gateway.url);
+  const shopEnv = { ...process.env, PORT: "0", COUNTERFOIL_URL: relay };
+  const shop = { SHOP_URL: await serveAndFindUrl(startShop.trim().split(" ").slice(1), { cwd, env: shopEnv }) };
   const agent = { apiKey: (await runNode([program, ...add], shop, cwd)).trim() };
   const gateway = { url: await serveAndFindUrl([program, ...serve], { cwd, env: { ...process.env, ...shop } }) };
 
@@ -118,9 +118,22 @@ test("agents.md leads from an empty folder to a guarded agent", async () => {
     await handleTicket(new MockLanguageModelV3({ doGenerate }), "ticket-7", "Refund order-7.");`;
   await runScript(script, environmentOf(gateway, agent));
   const id = toolTransactionId("refund-agent", "ticket-7", "call-1");
-  expect(target.releases).toMatchObject([{ id }]);
+  const status = await client.callTool({ name: "transaction_status", arguments: { businessTransactionId: id } });
+  expect(status.structuredContent.executionStatus).toBe("EXECUTED");
+  const again = await client.callTool({
+    name: "shop_refund",
+    arguments: { ...JSON.parse(small), businessTransactionId: "again" },
+  });
+  expect(again.structuredContent.code).toBe("DUPLICATE_SUSPECTED");
   for (const shown of [id, toolName("shop:issue_refund")]) expect(pageOf("agents.md")).toContain(`\`${shown}\``);
 });
+
+async function startRelay(originOf) {
+  const server = createServer(async ({ url }, response) => response.end(await (await fetch(originOf() + url)).text()));
+  onTestFinished(() => server.close());
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  return `http://127.0.0.1:${server.address().port}`;
+}
 
 async function serveAndFindUrl(args, options) {
   const child = spawn(process.execPath, args, options);

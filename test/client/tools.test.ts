@@ -59,8 +59,9 @@ describe("definitions", () => {
 
 describe("agent tools", () => {
   test("the id is the documented hash, and its parts cannot run into each other", () => {
-    const digest = createHash("sha256").update('["agent","run \\"₹\\"\\n","call"]').digest("hex");
-    expect(toolTransactionId("agent", 'run "₹"\n', "call")).toBe(`tool-${digest.slice(0, 40)}`);
+    const digest = (last) => createHash("sha256").update(`["agent","run \\"₹\\"\\n","${last}"]`).digest("hex");
+    const stem = `tool-${digest("call").slice(0, 28)}`;
+    expect(toolTransactionId("agent", 'run "₹"\n', "call")).toBe(stem + digest(stem).slice(0, 12));
     expect(toolTransactionId("a", "b,c", "d")).not.toBe(toolTransactionId("a", "b", "c,d"));
   });
 
@@ -95,6 +96,18 @@ describe("agent tools", () => {
     proxy.steps.push(answerWith(502, "down"));
     const unread = await status.call({ businessTransactionId: result.businessTransactionId }, "call-2");
     expect(unread.nextStep).toContain("do not send it again");
+  });
+
+  test("only an id of this run is accepted, even by tools made afresh", async () => {
+    const { target, toolsFor, refund } = await start();
+    const { businessTransactionId } = await refund.call(input, "call-1");
+    const resend = async (runId, id) =>
+      (await toolsFor(runId))[0].call({ ...input, businessTransactionId: id }, "call-2");
+    expect(await resend("run-1", businessTransactionId)).toMatchObject({ executionStatus: "EXECUTED" });
+    const refused = { code: "INVALID_REQUEST", reason: expect.stringContaining("not made in this run") };
+    expect(await resend("run-2", businessTransactionId)).toMatchObject(refused);
+    expect(await resend("run-1", `tool-${"a".repeat(40)}`)).toMatchObject(refused);
+    expect(target.releases).toHaveLength(1);
   });
 
   test("after a lost answer, the model can learn the outcome under the same id", async () => {

@@ -88,3 +88,26 @@ test("a caller sees only its own actions and transactions", async () => {
   const read = await client.callTool({ name: "transaction_status", arguments: { businessTransactionId: "paid" } });
   expect(read.structuredContent.code).toBe("TRANSACTION_NOT_FOUND");
 });
+
+test("sending an unknown action again never reads as its failure", async () => {
+  const deployment = await startDeployment();
+  deployment.target.onRelease = dropAnswer;
+  const open = () => connect(transports.stdio(deployment, deployment.agent), "2025-11-25");
+  const [client, restarted] = await Promise.all([open(), open()]);
+  const send = async (input, by = client) =>
+    (await by.callTool({ name: "shop_refund", arguments: input })).structuredContent;
+  const lookFirst = expect.stringMatching(
+    /earlier call under this id may have gone through.*first call transaction_status/,
+  );
+
+  const lost = refund("lost");
+  await send(lost);
+  const reworded = { ...lost, parameters: { ...lost.parameters, reason: "In other words" } };
+  expect(await send(reworded)).toMatchObject({ code: "TRANSACTION_ID_REUSED", nextStep: lookFirst });
+  expect((await send({ ...lost, businessTransactionId: "new" })).nextStep).toMatch(/transaction_status.*busyWith/);
+
+  await deployment.stop();
+  const unreachable = { code: "GATEWAY_UNREACHABLE", nextStep: lookFirst };
+  expect(await Promise.all([send(lost), send(lost, restarted)])).toMatchObject([unreachable, unreachable]);
+  expect(deployment.target.releases).toHaveLength(1);
+});

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { onTestFinished } from "vitest";
@@ -17,7 +17,7 @@ export const transports = {
   /** As the example for desktop clients starts it. */
   stdio(deployment, caller) {
     const { command, args } = desktop.mcpServers.counterfoil;
-    const program = join(root, readJson("package.json").bin[command]);
+    const program = join(root, readJson("package.json").bin[basename(command)]);
     const env = environmentOf(deployment, caller);
     return new StdioClientTransport({ command: process.execPath, args: [program, ...args], env });
   },

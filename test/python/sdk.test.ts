@@ -120,6 +120,8 @@ describe.runIf(needs("The Python SDK", `python3 of 3.11 or later with ${modules}
       ["shop_refund", { target: "large", parameters: { ...parameters, amount: 200_000 } }],
       ["shop_refund", { target: "odd", parameters, businessTransactionId: "mine" }],
       ["shop_refund", { target: "odd", parameters, "\u202eaction": "other" }],
+      ["shop_refund", { target: "odd", parameters, businessTransactionId: toolTransactionId(name, "other", "call-0") }],
+      ["shop_refund", { target: "odd", parameters, businessTransactionId: toolTransactionId(name, runId, "call-0") }],
       ["shop_refund", { parameters }],
       ["shop_refund", []],
       ["transaction_status", { businessTransactionId: toolTransactionId(name, runId, "call-0") }],

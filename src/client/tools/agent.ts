@@ -3,7 +3,10 @@ import { hashOf } from "../../evidence/canonical.js";
 import type { CounterfoilClient } from "../client.js";
 import { invalid } from "../errors.js";
 import { callAction, callStatus, type ToolResult } from "./calls.js";
-import { actionTool, STATUS_TOOL, type ToolDefinition } from "./definitions.js";
+import { actionTool, DERIVED_ID, STATUS_TOOL, type ToolDefinition } from "./definitions.js";
+
+const STEM_LENGTH = "tool-".length + 28;
+const CHECK_DIGITS = 12;
 
 export interface AgentTool extends ToolDefinition {
   /** `toolCallId` is the framework's id for this call. Bad arguments and refusals are results, for the model to read. */
@@ -14,11 +17,16 @@ export interface AgentTool extends ToolDefinition {
 export async function agentTools(client: CounterfoilClient, options: { runId: string }): Promise<AgentTool[]> {
   const runId = required("runId", options?.runId);
   const { name: caller, actions } = await client.me();
+  const isOfThisRun = (id: string): boolean =>
+    DERIVED_ID.test(id) && id === withCheck(caller, runId, id.slice(0, STEM_LENGTH));
   const actionTools = actions.map(
     (action): AgentTool => ({
       ...actionTool(action, "derived"),
       call: async (input, toolCallId) =>
-        callAction(client, action.name, input, toolTransactionId(caller, runId, toolCallId)),
+        callAction(client, action.name, input, {
+          ofThisCall: toolTransactionId(caller, runId, toolCallId),
+          isOfThisRun,
+        }),
     }),
   );
   return [...actionTools, { ...STATUS_TOOL, call: (input) => callStatus(client, input) }];
@@ -27,7 +35,12 @@ export async function agentTools(client: CounterfoilClient, options: { runId: st
 /** The transaction id of a tool call. Every SDK derives it alike, and that never changes. */
 export function toolTransactionId(caller: string, runId: string, toolCallId: string): string {
   const parts = [required("caller", caller), required("runId", runId), required("toolCallId", toolCallId)];
-  return `tool-${hashOf(parts).slice(0, 40)}`;
+  return withCheck(caller, runId, `tool-${hashOf(parts)}`.slice(0, STEM_LENGTH));
+}
+
+/** The check digits tell an id of this run from an invented one, with no memory: a run may resume in a new process. */
+function withCheck(caller: string, runId: string, stem: string): string {
+  return stem + hashOf([caller, runId, stem]).slice(0, CHECK_DIGITS);
 }
 
 function required(name: string, value: string): string {

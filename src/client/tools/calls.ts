@@ -4,7 +4,7 @@ import { isObject, quoted } from "../../evidence/format.js";
 import type { ExecuteRequest, WaitOptions } from "../client.js";
 import { type ClientErrorCode, CounterfoilError, invalid, within } from "../errors.js";
 import type { ExecutionStatus } from "../outcome.js";
-import { DERIVED_ID, MAX_WAIT_SECONDS, STATUS_TOOL } from "./definitions.js";
+import { MAX_WAIT_SECONDS, STATUS_TOOL } from "./definitions.js";
 
 /** A client, or a gateway in the same process. It throws `CounterfoilError`. */
 export interface ToolBackend {
@@ -28,6 +28,9 @@ export interface ToolResult {
 
 const ACTION_ARGUMENTS = ["businessTransactionId", "target", "parameters", "signals", "repeatOf"];
 const WAIT = `Call ${STATUS_TOOL.name} with this businessTransactionId to wait for the outcome.`;
+const LOOK_FIRST =
+  "This call did nothing, but an earlier call under this id may have gone through. Do not report a failure or " +
+  `use a new id yet: first call ${STATUS_TOOL.name} with this businessTransactionId.`;
 const NEXT_STEPS = {
   EXECUTED: "It is done. Do not send it again.",
   APPROVAL: `A person must approve it, and then it runs by itself. Do not send it again. ${WAIT}`,
@@ -36,23 +39,41 @@ const NEXT_STEPS = {
   LOST:
     "It may have gone through. Never send it under a new id. To learn the outcome, call this tool with the same " +
     "arguments and this businessTransactionId: it runs at most once.",
-  BAD_ARGUMENT: "This call did nothing. Correct the argument and call again.",
   NOT_READ: `This says nothing about the action, so do not send it again. Call ${STATUS_TOOL.name} again shortly.`,
 };
 
-/** With `derivedId`, the model may name only an id that was derived for it earlier. */
+/** In place of the gateway's words, which are for a program that knows what it sent before. */
+const TURNED_AWAY: Partial<Record<ClientErrorCode, string>> = {
+  INVALID_REQUEST: "This call did nothing. Correct the argument and call again.",
+  TRANSACTION_ID_REUSED: `${LOOK_FIRST} Use a new id only for a different action.`,
+  GATEWAY_UNREACHABLE: `${LOOK_FIRST} If that finds no transaction, send this again under the same id.`,
+  TARGET_BUSY:
+    "This call did nothing. An earlier action on this target may have gone through, so do not report a failure. " +
+    `Call ${STATUS_TOOL.name} with the id in busyWith to wait for its outcome. ` +
+    "If there is no busyWith, tell the user that it is being checked.",
+};
+
+/** Where ids are not the model's to choose. */
+export interface DerivedIds {
+  ofThisCall: string;
+  isOfThisRun(id: string): boolean;
+}
+
 export async function callAction(
   backend: ToolBackend,
   action: string,
   input: unknown,
-  derivedId?: string,
+  derived?: DerivedIds,
 ): Promise<ToolResult> {
-  let id = derivedId;
+  let id = derived?.ofThisCall;
   try {
     const given = argumentsOf(input, ACTION_ARGUMENTS);
-    const { businessTransactionId = derivedId } = given;
-    if (derivedId && !DERIVED_ID.test(String(businessTransactionId))) {
-      throw invalid("businessTransactionId must be left out, or be the id in an earlier result.");
+    const { businessTransactionId = id } = given;
+    if (derived && !derived.isOfThisRun(String(businessTransactionId))) {
+      throw invalid(
+        "businessTransactionId was not made in this run. Leave it out for a new action. " +
+          `If it is from an earlier result, do not send that action again: call ${STATUS_TOOL.name} with it.`,
+      );
     }
     id = idOf(businessTransactionId);
     return resultOf(await backend.execute({ ...given, businessTransactionId: id, action } as ExecuteRequest));
@@ -96,10 +117,10 @@ function resultOf(answer: TransactionAnswer): ToolResult {
   return withoutGaps({ ...facts, nextStep: NEXT_STEPS[situation] });
 }
 
-function refusalOf(error: unknown, businessTransactionId: string | undefined): ToolResult {
+export function refusalOf(error: unknown, businessTransactionId?: string): ToolResult {
   if (!(error instanceof CounterfoilError)) throw error;
   const { code, message: reason, busyWith } = error;
-  const nextStep = code === "INVALID_REQUEST" ? NEXT_STEPS.BAD_ARGUMENT : error.nextStep;
+  const nextStep = TURNED_AWAY[code] ?? error.nextStep;
   return withoutGaps({ businessTransactionId, code, reason, busyWith, nextStep });
 }
 

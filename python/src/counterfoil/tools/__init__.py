@@ -8,9 +8,12 @@ from ..crypto import hash_of
 from ..errors import ValidationError
 from ..views import ActionView
 from ._calls import ToolResult, call_action, call_status
-from ._definitions import STATUS_TOOL, ToolDefinition, action_tool
+from ._definitions import DERIVED_ID, STATUS_TOOL, ToolDefinition, action_tool
 
 __all__ = ["AgentTool", "ToolResult", "agent_tools", "tool_transaction_id"]
+
+_STEM_LENGTH = len("tool-") + 28
+_CHECK_DIGITS = 12
 
 
 @dataclass(frozen=True)
@@ -27,9 +30,13 @@ def agent_tools(client: CounterfoilClient, *, run_id: str) -> list[AgentTool]:
     _required("run_id", run_id)
     me = client.me()
 
+    def is_of_this_run(named: str) -> bool:
+        return bool(DERIVED_ID.fullmatch(named)) and named == _with_check(me.name, run_id, named[:_STEM_LENGTH])
+
     def tool_for(action: ActionView) -> AgentTool:
         def run(arguments: object, tool_call_id: str) -> ToolResult:
-            return call_action(client, action.name, arguments, tool_transaction_id(me.name, run_id, tool_call_id))
+            derived_id = tool_transaction_id(me.name, run_id, tool_call_id)
+            return call_action(client, action.name, arguments, derived_id, is_of_this_run)
 
         return AgentTool(**vars(action_tool(action)), _run=run)
 
@@ -40,7 +47,12 @@ def agent_tools(client: CounterfoilClient, *, run_id: str) -> list[AgentTool]:
 def tool_transaction_id(caller: str, run_id: str, tool_call_id: str) -> str:
     """The transaction id of a tool call. Every SDK derives it alike, and that never changes."""
     parts = [_required("caller", caller), _required("run_id", run_id), _required("tool_call_id", tool_call_id)]
-    return f"tool-{hash_of(parts)[:40]}"
+    return _with_check(caller, run_id, f"tool-{hash_of(parts)}"[:_STEM_LENGTH])
+
+
+def _with_check(caller: str, run_id: str, stem: str) -> str:
+    """The check digits tell an id of this run from an invented one, with no memory: a run may resume elsewhere."""
+    return stem + hash_of([caller, run_id, stem])[:_CHECK_DIGITS]
 
 
 def _required(name: str, value: object) -> str:

@@ -1,6 +1,6 @@
 """What a tool call does, and the words in which a model is told of it."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from .._view import JsonObject, View, without_gaps
@@ -9,11 +9,15 @@ from ..crypto._format import quoted
 from ..documents import ExecutionStatus
 from ..errors import CounterfoilError, OutcomeUnknownError, ValidationError, within
 from ..outcomes import Failed, NotExecuted, Outcome, Pending, WaitingFor
-from ._definitions import DERIVED_ID, MAX_WAIT_SECONDS, STATUS_TOOL
+from ._definitions import MAX_WAIT_SECONDS, STATUS_TOOL
 
 _MAX_ID_CHARACTERS = 128
 _ACTION_ARGUMENTS = ("businessTransactionId", "target", "parameters", "signals", "repeatOf")
 _WAIT = f"Call {STATUS_TOOL.name} with this businessTransactionId to wait for the outcome."
+_LOOK_FIRST = (
+    "This call did nothing, but an earlier call under this id may have gone through. Do not report a failure or "
+    f"use a new id yet: first call {STATUS_TOOL.name} with this businessTransactionId."
+)
 _NEXT_STEPS = {
     "EXECUTED": "It is done. Do not send it again.",
     "APPROVAL": f"A person must approve it, and then it runs by itself. Do not send it again. {_WAIT}",
@@ -22,8 +26,16 @@ _NEXT_STEPS = {
     f"and tell the user only that it is being checked. {_WAIT}",
     "LOST": "It may have gone through. Never send it under a new id. To learn the outcome, call this tool with the "
     "same arguments and this businessTransactionId: it runs at most once.",
-    "BAD_ARGUMENT": "This call did nothing. Correct the argument and call again.",
     "NOT_READ": f"This says nothing about the action, so do not send it again. Call {STATUS_TOOL.name} again shortly.",
+}
+# In place of the gateway's words, which are for a program that knows what it sent before.
+_TURNED_AWAY = {
+    "INVALID_REQUEST": "This call did nothing. Correct the argument and call again.",
+    "TRANSACTION_ID_REUSED": f"{_LOOK_FIRST} Use a new id only for a different action.",
+    "GATEWAY_UNREACHABLE": f"{_LOOK_FIRST} If that finds no transaction, send this again under the same id.",
+    "TARGET_BUSY": "This call did nothing. An earlier action on this target may have gone through, so do not report a "
+    f"failure. Call {STATUS_TOOL.name} with the id in busyWith to wait for its outcome. "
+    "If there is no busyWith, tell the user that it is being checked.",
 }
 
 
@@ -42,14 +54,18 @@ class ToolResult(View):
     next_step: str
 
 
-def call_action(client: CounterfoilClient, action: str, arguments: object, derived_id: str) -> ToolResult:
-    """The model may name only an id that was derived for it earlier."""
+def call_action(
+    client: CounterfoilClient, action: str, arguments: object, derived_id: str, is_of_this_run: Callable[[str], bool]
+) -> ToolResult:
     transaction_id = derived_id
     try:
         given: Any = _arguments_of(arguments, _ACTION_ARGUMENTS)
         named_id = given.get("businessTransactionId", derived_id)
-        if not (isinstance(named_id, str) and DERIVED_ID.fullmatch(named_id)):
-            raise ValidationError("businessTransactionId must be left out, or be the id in an earlier result.")
+        if not (isinstance(named_id, str) and is_of_this_run(named_id)):
+            raise ValidationError(
+                "businessTransactionId was not made in this run. Leave it out for a new action. "
+                f"If it is from an earlier result, do not send that action again: call {STATUS_TOOL.name} with it."
+            )
         transaction_id = named_id
         outcome = client.execute(
             business_transaction_id=transaction_id,
@@ -62,7 +78,7 @@ def call_action(client: CounterfoilClient, action: str, arguments: object, deriv
     except OutcomeUnknownError as error:
         return _result(transaction_id, _NEXT_STEPS["LOST"], executionStatus="UNKNOWN", code=error.code)
     except CounterfoilError as error:
-        return _refusal_of(error, transaction_id, error.next_step)
+        return _refusal_of(error, transaction_id)
     return _result_of(outcome)
 
 
@@ -74,8 +90,8 @@ def call_status(client: CounterfoilClient, arguments: object) -> ToolResult:
         wait_seconds = within("waitSeconds", given.get("waitSeconds", 0), 0, MAX_WAIT_SECONDS)
         return _result_of(client.wait(transaction_id, timeout_seconds=wait_seconds))
     except CounterfoilError as error:
-        next_step = error.next_step if error.code == "TRANSACTION_NOT_FOUND" else _NEXT_STEPS["NOT_READ"]
-        return _refusal_of(error, transaction_id, next_step)
+        is_callers_fault = error.code in ("INVALID_REQUEST", "TRANSACTION_NOT_FOUND")
+        return _refusal_of(error, transaction_id, None if is_callers_fault else _NEXT_STEPS["NOT_READ"])
 
 
 def _result_of(outcome: Outcome) -> ToolResult:
@@ -88,9 +104,8 @@ def _result_of(outcome: Outcome) -> ToolResult:
     return _result(outcome.business_transaction_id, _NEXT_STEPS[situation], **facts)
 
 
-def _refusal_of(error: CounterfoilError, transaction_id: str | None, next_step: str) -> ToolResult:
-    if error.code == "INVALID_REQUEST":
-        next_step = _NEXT_STEPS["BAD_ARGUMENT"]
+def _refusal_of(error: CounterfoilError, transaction_id: str | None, next_step: str | None = None) -> ToolResult:
+    next_step = next_step or _TURNED_AWAY.get(error.code, error.next_step)
     return _result(transaction_id, next_step, code=error.code, reason=error.message, busyWith=error.busy_with)
 
 
