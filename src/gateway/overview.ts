@@ -1,5 +1,6 @@
 /** The state of the deployment at a glance, for the console and for metrics. */
 import type { ConnectorHealth, Overview } from "../api/views.js";
+import { isObject } from "../evidence/format.js";
 import type { Caller } from "../evidence/governance-documents.js";
 import type { Action, Limit } from "../policy/types.js";
 import { requireHuman, scopeOf } from "./access.js";
@@ -75,7 +76,8 @@ async function countWaiting(
 
 async function limitUsage(context: Context, scope: RowFilter): Promise<Overview["limits"]> {
   const byMeter = new Map<string, [Action, Limit]>();
-  for (const action of context.governance.state.revision?.actions.values() ?? []) {
+  const actions = [...(context.governance.state.revision?.actions.values() ?? [])];
+  for (const action of actions) {
     for (const limit of action.limits) byMeter.set(limit.meter, [action, limit]);
   }
   if (byMeter.size === 0) return [];
@@ -83,20 +85,37 @@ async function limitUsage(context: Context, scope: RowFilter): Promise<Overview[
   return Promise.all(
     [...byMeter.values()].map(async ([{ definition }, limit]) => {
       const { sum, per, window } = definition.policy.limits?.find(({ id }) => id === limit.id) ?? {};
+      const currency = soleCurrency(actions.filter(({ limits }) => limits.some(({ meter }) => meter === limit.meter)));
       return {
         policy: definition.policy.name,
         id: limit.id,
         sum,
         per,
         window,
-        usage: await usageOf(context, limit, recent),
+        usage: await usageOf(context, limit, recent, currency),
       };
     }),
   );
 }
 
+/** A total does not record its currencies, so it has one only if the actions that add to it accept no other. */
+function soleCurrency(actions: Action[]): string | undefined {
+  const accepted = actions.flatMap(({ definition: { parameters } }) => {
+    const schema = isObject(parameters.properties) && parameters.properties.currency;
+    if (!isObject(schema)) return [undefined];
+    return Array.isArray(schema.enum) ? schema.enum : [schema.const];
+  });
+  const [first] = accepted;
+  return typeof first === "string" && accepted.every((each) => each === first) ? first : undefined;
+}
+
 /** A total is stored under a hash, so its name and its maximum come from the latest transaction that drew on it. */
-async function usageOf({ store }: Context, limit: Limit, recent: Row[]): Promise<Overview["limits"][number]["usage"]> {
+async function usageOf(
+  { store }: Context,
+  limit: Limit,
+  recent: Row[],
+  currency: string | undefined,
+): Promise<Overview["limits"][number]["usage"]> {
   const latestByKey = new Map<string, string>();
   for (const { id, charges } of recent.toReversed()) {
     for (const { meter, key } of charges) if (meter === meterOf(limit)) latestByKey.set(key, id);
@@ -108,10 +127,9 @@ async function usageOf({ store }: Context, limit: Limit, recent: Row[]): Promise
   const examples = await store.transactions.load(fullest.map(([key]) => latestByKey.get(key) as string));
   return examples.flatMap((stored, index) => {
     const input = policyInputOf(stored);
-    const { currency } = input.parameters;
     try {
       const usage = { per: limit.measure(input).per, used: fullest[index]?.[1] ?? 0, max: limit.max(input) };
-      return [{ ...usage, currency: typeof currency === "string" ? currency : undefined }];
+      return [{ ...usage, currency: input.parameters.currency === currency ? currency : undefined }];
     } catch {
       // It was erased, and with it what the maximum came from.
       return [];
