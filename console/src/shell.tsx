@@ -22,7 +22,7 @@ import { Text } from "./ui/text";
 export function Shell(): VNode {
   const { origin, person } = useSignedIn();
   const { section, id, query } = useRoute();
-  const isAdmin = person.roles.includes("admin");
+  const isAdmin = person.roles.includes("admin") && !person.tenant;
   const overview = useLive<OverviewView>("/overview");
   const changes = useLive<WaitingChanges>(isAdmin ? "/changes" : undefined);
 
@@ -77,7 +77,7 @@ export function Shell(): VNode {
         {overview.data && <PauseBanners of={overview.data} />}
         {page()}
       </main>
-      <Overlays />
+      <Overlays onActed={() => main.current?.focus({ preventScroll: true })} />
     </div>
   );
 }

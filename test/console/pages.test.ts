@@ -70,6 +70,7 @@ describe.runIf(needs("The console in a browser", "Chromium", chromiumPath))("the
     ]) {
       await see(text);
     }
+    expect(await page.locator(".notice", { hasText: "repeats an earlier" }).innerText()).toMatch(/₹780.00\s+Executed/);
 
     await spoilSignatures(true);
     await press("Approve with passkey");
@@ -123,12 +124,41 @@ describe.runIf(needs("The console in a browser", "Chromium", chromiumPath))("the
     expect(deployment.target.releases).toHaveLength(0);
   });
 
+  it("offers no approval once the policy has changed, and takes no blank reason", async () => {
+    const { deployment, page, follow, press, see } = await signedIn();
+    await submit(deployment, "old", { amount: 200_000 });
+    await deployment.apply({ policy: { ...refundPolicy, version: "2.0.0" } });
+    await follow("Approvals");
+    await follow("Policy changed");
+    await see("can no longer be approved");
+    expect(await page.getByRole("button", { name: "Approve with passkey" }).count()).toBe(0);
+
+    await press("Reject…");
+    await page.getByLabel("Reason").fill("   ");
+    expect(await page.locator("textarea:invalid").count()).toBe(1);
+    await page.getByLabel("Reason").fill("Ask again");
+    await press("Reject with passkey");
+    await see("Rejected. Nothing was sent.");
+    expect((await deployment.agent.read("old")).executionStatus).toBe("NOT_EXECUTED");
+  });
+
+  it("shows Changes to no admin who has a tenant", async () => {
+    const deployment = await startDeployment();
+    await deployment.addCaller("branch-admin", { human: true, roles: ["admin"], tenant: "north" });
+    const { page, enrol, see } = await open(deployment);
+    await enrol("branch-admin");
+    await page.goto("/console/changes");
+    await see("There is no page here for you");
+    expect(await page.getByRole("link", { name: "Changes" }).count()).toBe(0);
+  });
+
   it("probes, resolves, corrects and acknowledges, and never sends again", async () => {
     const { deployment, page, follow, press, see } = await signedIn();
     deployment.target.onRelease = dropAnswer;
     await submit(deployment, "lost");
     await follow("Attention");
     await see("What to look for");
+    await see("connection was cut");
     await press("Probe the provider");
     await page.getByRole("status").getByText("has not seen it").waitFor();
 
@@ -140,6 +170,7 @@ describe.runIf(needs("The console in a browser", "Chromium", chromiumPath))("the
     await page.getByLabel("It was executed").check();
     await press("Resolve");
     await see("Nothing needs attention");
+    await page.locator("main:focus").waitFor();
     expect((await deployment.agent.read("lost")).resolution).toMatchObject({
       resolution: "EXECUTED",
       note: "The provider's dashboard",

@@ -10,7 +10,7 @@ import { Icon } from "../ui/icon";
 import { Badge, Card, Empty, Fact, Failure, Loaded, Notice, Page, Pager, When } from "../ui/layout";
 import { ask, tell } from "../ui/overlays";
 import { Text } from "../ui/text";
-import { Action, amountOf, Row, Signals, Subject, TransactionRows } from "../ui/transaction";
+import { Action, amountOf, Row, Signals, Status, Subject, TransactionRows } from "../ui/transaction";
 
 export function Approvals(): VNode {
   const live = useLive<ApprovalPage>(withQuery("/approvals", { cursor: useRoute().query.cursor }));
@@ -38,11 +38,12 @@ export function Approvals(): VNode {
   );
 }
 
-function WaitingRow({ view: { request, cannotSign } }: { view: ApprovalView }): VNode {
+function WaitingRow({ view: { request, cannotSign, stale } }: { view: ApprovalView }): VNode {
   const { transaction, decision, createdAt } = request;
   let badge = <Badge tone="info">Yours to decide</Badge>;
   if (decision.repeatOf) badge = <Badge tone="warn">Repeat request</Badge>;
   if (cannotSign) badge = <Badge tone="plain">Waits for others</Badge>;
+  if (stale) badge = <Badge tone="warn">Policy changed</Badge>;
   const summary = { ...transaction, submittedBy: decision.caller.id, createdAt };
   return <Row to={`/approvals/${transaction.businessTransactionId}`} of={summary} badge={badge} />;
 }
@@ -63,13 +64,24 @@ export function Approval({ id }: { id: string }): VNode {
 function Request({ view }: { view: ApprovalView }): VNode {
   const { transaction, decision, createdAt } = view.request;
   const { earlier = [], rule, description } = view;
+  const repeated = earlier.find(({ businessTransactionId }) => businessTransactionId === decision.repeatOf);
   return (
     <div class="columns">
       <div class="stack">
+        {view.stale && (
+          <Notice tone="warn" title="Its policy has changed, so it can no longer be approved.">
+            Reject it to tell the caller, who may ask again under the new policy.
+          </Notice>
+        )}
         {decision.repeatOf ? (
           <Notice tone="warn" title="This repeats an earlier request on purpose.">
-            It names <Link to={`/transactions/${decision.repeatOf}`}>{decision.repeatOf}</Link>. Approve only if it
-            should happen again.
+            It names <Link to={`/transactions/${decision.repeatOf}`}>{decision.repeatOf}</Link>
+            {repeated && (
+              <>
+                : {amountOf(repeated.parameters)} <Status of={repeated} />
+              </>
+            )}
+            . Approve only if it should happen again.
           </Notice>
         ) : (
           earlier.length > 0 && (
@@ -120,6 +132,7 @@ function Verdicts({ view }: { view: ApprovalView }): VNode {
   const me = useSignedIn();
   const task = useTask();
   const { approvers, transaction } = view.request;
+  const cannotApprove = view.stale ? "Its policy has changed, so it will not be sent." : view.cannotSign;
   const missing = approvers.count - view.approvedBy.length;
 
   const approve = async (): Promise<void> => tell(outcomeOf(await decideRequest(me, view, { verdict: "APPROVE" })));
@@ -140,14 +153,14 @@ function Verdicts({ view }: { view: ApprovalView }): VNode {
 
   return (
     <div class="stack tight">
-      {missing <= 0 && (
+      {missing <= 0 && !view.stale && (
         <Notice tone="info" icon="clock" title="Approved, and held up.">
           It goes out once a pause, an outage or an earlier transaction on its target is over.
         </Notice>
       )}
-      {view.cannotSign ? (
+      {cannotApprove ? (
         <p class="notice plain">
-          <Text of={view.cannotSign} />
+          <Text of={cannotApprove} />
         </p>
       ) : (
         <button type="button" class="button primary large" aria-disabled={task.busy} onClick={() => task.run(approve)}>
@@ -161,7 +174,7 @@ function Verdicts({ view }: { view: ApprovalView }): VNode {
         </button>
       )}
       <Failure of={task} />
-      {!view.cannotSign && (
+      {!cannotApprove && (
         <small>
           You sign exactly the action and signals on this page.{" "}
           {missing === 1 && "Yours is the last signature needed to send it."}

@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import type { Timeline } from "../../../src/api/views.js";
-import { exactTime, inWords } from "../format";
+import type { IntentState } from "../../../src/evidence/documents.js";
+import { exactTime, withoutNetworkCodes } from "../format";
 import { Link } from "../router";
 import { useLive } from "../state";
 import { Card, Fact, Loaded, Notice, Page } from "../ui/layout";
@@ -9,6 +10,15 @@ import { Action, Signals, STATUSES, Status } from "../ui/transaction";
 import { CONCERNS, Leads } from "./attention";
 import { Evidence } from "./evidence";
 import { Repairs } from "./repairs";
+
+const PROGRESS: Record<IntentState, string> = {
+  PREPARED: "Cleared to send, with no answer so far",
+  RELEASED: "Answered, and its record waits to be signed",
+  FINALIZED: "Answered and recorded",
+  ERRORED: "It may have arrived, and no answer says what happened",
+  RESOLVED: "Settled by a person",
+  NOT_RELEASED: "It never took effect at the provider",
+};
 
 export function Transaction({ id }: { id: string }): VNode {
   const live = useLive<Timeline>(`/transactions/${id}/timeline`);
@@ -49,11 +59,11 @@ function Details({ of }: { of: Timeline }): VNode {
             <Fact label="Status">
               {STATUSES[of.executionStatus].label} since {exactTime(of.since)}
             </Fact>
-            <Fact label="Why">{of.reason && <Text of={of.reason} />}</Fact>
+            <Fact label="Why">{of.reason && <Text of={withoutNetworkCodes(of.reason)} />}</Fact>
             <Leads of={of} />
             <Fact label="Connector">{of.connector && <Text of={of.connector} />}</Fact>
             <Fact label="Idempotency key">{of.reference && <code>{of.reference}</code>}</Fact>
-            <Fact label="Intent">{of.state && inWords(of.state)}</Fact>
+            <Fact label="Progress">{of.state && PROGRESS[of.state]}</Fact>
           </dl>
           <Repairs of={of} />
         </Card>

@@ -29,7 +29,12 @@ export function tell(text: string): void {
   message.set({ text });
 }
 
-export function Overlays(): VNode {
+interface Acted {
+  /** Gives the focus a new place: the button that asked is often gone once its question is answered. */
+  onActed(): void;
+}
+
+export function Overlays({ onActed }: Acted): VNode {
   const asked = question.use();
   const told = message.use();
   useEffect(() => {
@@ -40,7 +45,7 @@ export function Overlays(): VNode {
   useEffect(() => () => question.set(undefined), []);
   return (
     <>
-      {asked && <Dialog {...asked} />}
+      {asked && <Dialog {...asked} onActed={onActed} />}
       <div class="toasts" role="status">
         {told && (
           <p class="toast">
@@ -55,7 +60,7 @@ export function Overlays(): VNode {
   );
 }
 
-function Dialog({ title, about, choices, note, confirm, danger, act }: Question): VNode {
+function Dialog({ title, about, choices, note, confirm, danger, act, onActed }: Question & Acted): VNode {
   const dialog = useRef<HTMLDialogElement>(null);
   const task = useTask();
   useLayoutEffect(() => dialog.current?.showModal(), []);
@@ -69,9 +74,13 @@ function Dialog({ title, about, choices, note, confirm, danger, act }: Question)
       // If the dialog was closed meanwhile, a failure must still be seen.
       acting.catch((error: Error) => dialog.current?.open || tell(error.message));
       tell(await acting);
-      dialog.current?.close();
+      if (!dialog.current?.open) return;
+      dialog.current.close();
+      onActed();
     });
   };
+  const refuseBlank = ({ currentTarget: field }: { currentTarget: HTMLTextAreaElement }): void =>
+    field.setCustomValidity(field.required && field.value.trim() === "" ? "Write a few words here." : "");
   return (
     <dialog ref={dialog} aria-labelledby="question" onClose={() => question.set(undefined)}>
       <form class="stack" onSubmit={submit}>
@@ -94,7 +103,13 @@ function Dialog({ title, about, choices, note, confirm, danger, act }: Question)
         {note && (
           <label class="field">
             {note.label}
-            <textarea name="note" rows={3} required={note.required} maxLength={MAX_NOTE_CHARACTERS} />
+            <textarea
+              name="note"
+              rows={3}
+              required={note.required}
+              maxLength={MAX_NOTE_CHARACTERS}
+              onInput={refuseBlank}
+            />
           </label>
         )}
         <Failure of={task} />

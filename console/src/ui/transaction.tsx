@@ -79,14 +79,14 @@ export function Action({ of }: { of: Asked }): VNode {
 export function Signals({ of: { signals, signalOrigins } }: { of: Decision }): VNode | null {
   const all = Object.entries(signals);
   return all.length > 0 ? (
-    <Card title="Signals">
+    <Card title="Signals" aside={<small>Raw values, with no unit applied</small>}>
       <dl class="facts">
         {all.map(([name, value]) => {
           const origin = signalOrigins[name];
           return (
             <Fact key={name} label={<Text of={name} mono />}>
               <div class="spread">
-                <Value of={value} />
+                {Number.isSafeInteger(value) ? <code>{value?.toLocaleString()}</code> : <Value of={value} />}
                 {origin?.from === "SOURCE" ? (
                   <Badge tone="good" icon="check">
                     <span>

@@ -29,6 +29,18 @@ export interface Stage {
   addCaller(profile: NewCaller): Promise<{ apiKey: string; client: CounterfoilClient }>;
 }
 
+/** What each order came to. The many small refunds are of ORD-2000 and up. */
+const ORDER_TOTALS = {
+  "ORD-1040": 129_900,
+  "ORD-1041": 8_249_900,
+  "ORD-1042": 1_849_900,
+  "ORD-1043": 274_900,
+  ...Object.fromEntries(Array.from({ length: 20 }, (_, n) => [`ORD-${2000 + n}`, 149_900 + n * 25_000])),
+  "ORD-3001": 479_900,
+  "ORD-3002": 189_900,
+  "ORD-5001": 349_900,
+};
+
 const POLICY = {
   name: "customer-refund",
   version: "1.0.0",
@@ -39,8 +51,18 @@ const POLICY = {
       outcome: "deny",
       reason: "Finance handles refunds above ₹50,000.",
     },
-    { id: "routine", when: `parameters.amount <= ${ROUTINE_UP_TO}`, outcome: "allow" },
-    { id: "needs-manager", outcome: "require-approval", approvers: { role: "manager", count: 1 } },
+    {
+      id: "routine",
+      when: `parameters.amount <= ${ROUTINE_UP_TO}`,
+      outcome: "allow",
+      reason: "Small refunds need no person.",
+    },
+    {
+      id: "needs-manager",
+      outcome: "require-approval",
+      approvers: { role: "manager", count: 1 },
+      reason: "A manager signs refunds above ₹1,000.",
+    },
   ],
   limits: [
     { id: "daily", per: "caller.id", sum: "parameters.amount", max: DAILY_LIMIT, window: "24h" },
@@ -51,7 +73,11 @@ const POLICY = {
 /** Listens on the first of `ports` that is free, and takes everything down when `play` ends. */
 export async function withStage(dir: string, ports: number[], play: (stage: Stage) => Promise<void>): Promise<void> {
   let node: RunningNode | undefined;
-  const provider = await startSandbox({ dir, keys: { jwksUrl: () => `${node?.url}/.well-known/jwks.json` } });
+  const provider = await startSandbox({
+    dir,
+    orders: ORDER_TOTALS,
+    keys: { jwksUrl: () => `${node?.url}/.well-known/jwks.json` },
+  });
   try {
     node = await startGateway(dir, provider, ports);
     await play({ dir, url: node.url, gateway: node.gateway, provider, ...(await cast(node)) });
