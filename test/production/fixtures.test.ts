@@ -1,17 +1,18 @@
 import { execFileSync } from "node:child_process";
 import { chmodSync, cpSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { audit } from "../../src/audit/index.js";
 import { onBothStores } from "../support/deployment.js";
 import { postgresBin } from "../support/postgres.js";
 import { prepareCluster, refund } from "../torture/processes/cluster.mjs";
+import { defer, PATIENT } from "./support.js";
 
 const FIXTURES = join(import.meta.dirname, "../fixtures");
 const versions = readdirSync(FIXTURES).filter((name) => /^\d/.test(name));
 
 onBothStores("What an earlier release stored", (newDatabase, store) => {
-  test.each(versions)("opens whole: %s", async (version) => {
+  test.each(versions)("opens whole: %s", PATIENT, async (version) => {
     const folder = join(FIXTURES, version, store.toLowerCase());
     const { settings, apiKeys, privateKeys, retry, answers } = JSON.parse(
       readFileSync(join(folder, "manifest.json"), "utf8"),
@@ -20,7 +21,6 @@ onBothStores("What an earlier release stored", (newDatabase, store) => {
     expect(await audit({ dir: join(folder, "export"), keys })).toMatchObject({ valid: true });
 
     const database = await newDatabase();
-    const defer = (step) => onTestFinished(async () => void (await step()));
     const cluster = await prepareCluster(defer, { ...settings, timeout: "30s", config: {}, database });
     Object.assign(cluster, { apiKeys, privateKeys });
     const keysDir = join(cluster.dir, "data/keys");

@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { loadConfig } from "../../src/config/load.js";
 import { onBothStores, refund as routineRefund, startDeployment } from "../support/deployment.js";
@@ -10,12 +10,13 @@ import { findProgram, needs } from "../support/needs.js";
 import { postgresBin, query } from "../support/postgres.js";
 import { refund, startCluster } from "../torture/processes/cluster.mjs";
 import { MAIN } from "../torture/processes/node.mjs";
+import { defer, PATIENT } from "./support.js";
 
 const ROOT = join(import.meta.dirname, "../..");
 const read = (path) => readFileSync(join(ROOT, path), "utf8");
 const page = read("docs/operating.md");
 
-test("the page lists the metrics that a node serves, and the example alerts use no others", async () => {
+test("the page lists the metrics that a node serves, and the example alerts use no others", PATIENT, async () => {
   const { agent } = await startDeployment();
   await agent.execute(routineRefund());
   const served = (await agent.get("/metrics")).body.match(/(?<=^# TYPE )counterfoil_\w+/gm);
@@ -24,26 +25,30 @@ test("the page lists the metrics that a node serves, and the example alerts use 
   expect(served).toEqual(expect.arrayContaining(expressions.join(" ").match(/counterfoil_\w+/g)));
 });
 
-test("the Compose file's nodes can load their configuration, share their keys, and keep their state apart", async () => {
-  const { postgres: _, ...services } = parse(read("deploy/compose.yaml"), { merge: true }).services;
-  const nodes = Object.values(services);
-  const env = { DATABASE_URL: "postgres://127.0.0.1/counterfoil", SHOP_URL: "http://127.0.0.1:9000" };
-  const { stateDir, signer, listen } = await loadConfig(join(ROOT, "deploy/config/counterfoil.yaml"), env);
-  const volumesAt = (path) =>
-    new Set(nodes.flatMap(({ volumes }) => volumes.filter((each) => each.endsWith(`:${path}`))));
+test(
+  "the Compose file's nodes can load their configuration, share their keys, and keep their state apart",
+  PATIENT,
+  async () => {
+    const { postgres: _, ...services } = parse(read("deploy/compose.yaml"), { merge: true }).services;
+    const nodes = Object.values(services);
+    const env = { DATABASE_URL: "postgres://127.0.0.1/counterfoil", SHOP_URL: "http://127.0.0.1:9000" };
+    const { stateDir, signer, listen } = await loadConfig(join(ROOT, "deploy/config/counterfoil.yaml"), env);
+    const volumesAt = (path) =>
+      new Set(nodes.flatMap(({ volumes }) => volumes.filter((each) => each.endsWith(`:${path}`))));
 
-  for (const node of nodes) expect(Object.keys(node.environment)).toEqual(Object.keys(env));
-  expect(volumesAt(stateDir).size).toBe(nodes.length);
-  expect(volumesAt(signer.dir).size).toBe(1);
-  for (const used of [stateDir, signer.dir, `:${listen.port}/ready`]) expect(read("Dockerfile")).toContain(used);
-});
+    for (const node of nodes) expect(Object.keys(node.environment)).toEqual(Object.keys(env));
+    expect(volumesAt(stateDir).size).toBe(nodes.length);
+    expect(volumesAt(signer.dir).size).toBe(1);
+    for (const used of [stateDir, signer.dir, `:${listen.port}/ready`]) expect(read("Dockerfile")).toContain(used);
+  },
+);
 
 onBothStores("The page's backup and restore", (newDatabase, store) => {
   const runnable = store !== "SQLite" || needs("Backing up SQLite", "sqlite3", findProgram("sqlite3"));
 
-  test.runIf(runnable)("pause the node, and then send no forgotten id again", async () => {
+  test.runIf(runnable)("pause the node, and then send no forgotten id again", PATIENT, async () => {
     const database = await newDatabase();
-    const cluster = await startCluster((step) => onTestFinished(async () => void (await step())), { database });
+    const cluster = await startCluster(defer, { database });
     const [node] = cluster.nodes;
     const follow = (name) => {
       const [, commands] = new RegExp(`^\`\`\`sh ${name}\n(.*?)^\`\`\``, "ms").exec(page);

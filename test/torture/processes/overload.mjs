@@ -8,6 +8,7 @@ import { Command, Option } from "commander";
 import { refund, startCluster } from "./cluster.mjs";
 import { until, withCleanUp } from "./support.mjs";
 
+const DEFAULT_TIMEOUT = "10s";
 const SLICES = 10;
 /** The peak of the last three slices, against that of the first five, during which the heap and the caches fill. */
 const MOST_GROWTH = 1.15;
@@ -21,7 +22,7 @@ const MODES = {
 const residentMb = (pid) => Math.round(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1] / 1024);
 
 async function overload(defer, { server, targetMs, connections, pauseMs, leastOverload }, seconds) {
-  const cluster = await startCluster(defer, { config: { server } });
+  const cluster = await startCluster(defer, { config: { server }, timeout: DEFAULT_TIMEOUT });
   const [node] = cluster.nodes;
   const ledger = [];
   cluster.target.onRelease = ({ id }) => {
