@@ -1,5 +1,15 @@
 /** Text to a YAML document. The library's messages quote the text, which may hold secrets, so these are our own. */
-import { type Document, type ErrorCode, isMap, isScalar, LineCounter, type Node, parseDocument, visit } from "yaml";
+import {
+  type Document,
+  type ErrorCode,
+  isMap,
+  isScalar,
+  LineCounter,
+  type Node,
+  parseDocument,
+  visit,
+  type YAMLMap,
+} from "yaml";
 import { quoted } from "../evidence/format.js";
 import { ConfigError, type Problem } from "./error.js";
 
@@ -66,6 +76,8 @@ export function parseYaml(file: string, text: string): Syntax {
       // YAML drops the "!" of `when: ! x` without a word, which would reverse the rule.
       if (node.tag === "!") report(lineOf(node), TAG);
       if (!isMap(node)) return;
+      const split = splitNumberIn(node);
+      if (split) return report(lineOf(split), "Write the number without commas: between { }, a comma ends the value.");
       const names = new Set<string>();
       for (const { key } of node.items) {
         if (!isScalar<string>(key)) continue;
@@ -80,6 +92,13 @@ export function parseYaml(file: string, text: string): Syntax {
   });
   if (problems.length > 0) throw new ConfigError(problems);
   return { document, lineOf };
+}
+
+/** YAML reads `{ max: 20,000 }` as a max of 20, and a key "000" with no value. */
+function splitNumberIn({ flow, items }: YAMLMap): Node | undefined {
+  if (!flow) return undefined;
+  const rest = items.find(({ key, value }) => value === null && isScalar<string>(key) && /^\d+$/.test(key.value));
+  return rest?.key as Node | undefined;
 }
 
 /** Marks of text copied from a page, which the parser stumbles over only later and for other reasons. */

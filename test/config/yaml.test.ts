@@ -44,6 +44,7 @@ test.each([
   ["only comments", "# later\n", ":1: The file is empty"],
   ["a list", "- a", ":1: This must be a map"],
   ["a key given twice", `${CONFIG}origin: b`, ':13: The key "origin" is given twice'],
+  ["commas in a number", `${CONFIG}changes: { approvals: 20,000,000 }`, ":13: Write the number without commas"],
   ["a tab", CONFIG.replace("  shop: ", "\tshop: "), ":3: This line is indented with a tab"],
   ["two documents", `${CONFIG}---\n${CONFIG}`, ":13: A second document"],
   ["an unquoted variable in braces", `${CONFIG}signer: { type: local, dir: \${DIR} }`, /:13: .*quotes/],
