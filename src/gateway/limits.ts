@@ -39,8 +39,13 @@ function drawOn(limit: Limit, targetKey: string, input: PolicyInput): Draw {
   return { limit: limit.id, meter, key, amount, windowMs: limit.windowMs };
 }
 
+/** Two parts, so that a charge shows what it measured apart from the window that it was for. */
 export function meterOf(limit: Limit): string {
-  return limit.meter.slice(0, 16);
+  return `${measureOf(limit)}${limit.windowMs?.toString(36) ?? ""}`;
+}
+
+function measureOf({ meter }: Limit): string {
+  return meter.slice(0, 16);
 }
 
 /** The limits of the action as it is now, and those of the policy that decided it then. */
@@ -59,7 +64,7 @@ function furtherDraws(limits: Limit[], charged: { meter: string }[], targetKey: 
     try {
       draws.push(drawOn(limit, targetKey, input));
     } catch {
-      // It was decided under another policy, and has nothing that this limit can measure.
+      // It was decided under another policy, or erased, and has nothing that this limit can measure.
     }
   }
   return draws;
@@ -82,11 +87,31 @@ export function policyInputOf(stored: StoredTransaction): PolicyInput {
 export function missingCharges(revision: Revision, stored: StoredTransaction, now: number): Charge[] {
   const intent = entryOf(stored, "intent");
   const at = intent ? Date.parse(intent.content.createdAt) : (stored.deadlineAt ?? stored.createdAt);
-  const limits = limitsOver(revision, stored.action, intent?.content.policyName);
-  const inWindow = limits.filter(({ windowMs }) => windowMs === null || at > now - windowMs);
-  return furtherDraws(inWindow, stored.charges, stored.targetKey, policyInputOf(stored)).map(
-    ({ meter, key, amount, windowMs }) => ({ meter, key, amount, at: windowMs === null ? null : at }),
-  );
+  const inWindow = ({ windowMs }: Limit): boolean => windowMs === null || at > now - windowMs;
+  const everyLimit = [...revision.actions.values()].flatMap(({ limits }) => limits);
+  const carried = carriedDraws(everyLimit.filter(inWindow), stored.charges);
+  const limits = limitsOver(revision, stored.action, intent?.content.policyName).filter(inWindow);
+  const measured = furtherDraws(limits, [...stored.charges, ...carried], stored.targetKey, policyInputOf(stored));
+  return [...carried, ...measured].map(({ meter, key, amount, windowMs }) => ({
+    meter,
+    key,
+    amount,
+    at: windowMs === null ? null : at,
+  }));
+}
+
+/** Where only the window is new, the old charge says whose and how much, even if the request has been erased. */
+function carriedDraws(limits: Limit[], charges: Charge[]): Draw[] {
+  const draws = new Map<string, Draw>();
+  for (const limit of limits) {
+    const meter = meterOf(limit);
+    const earlier = charges.filter((charge) => charge.meter.startsWith(measureOf(limit)));
+    const [old] = earlier;
+    if (!old || earlier.some((charge) => charge.meter === meter)) continue;
+    const key = `${meter}${old.key.slice(old.meter.length)}`;
+    draws.set(meter, { limit: limit.id, meter, key, amount: old.amount, windowMs: limit.windowMs });
+  }
+  return [...draws.values()];
 }
 
 /** The limits of `next` that have not been counted under `current`. */

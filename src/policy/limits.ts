@@ -39,7 +39,7 @@ function compileLimit(policyName: string, limits: LimitDocument[], index: number
 
   return {
     id,
-    meter: hashOf({ policy: policyName, id, per: per.trim(), sum: sum.trim(), windowMs }),
+    meter: `${hashOf({ policy: policyName, id, per: per.trim(), sum: sum.trim() })}/${windowMs}`,
     windowMs,
     perTarget,
     measure(input) {
