@@ -34,6 +34,11 @@ export interface AuditOptions {
   onProgress?: OnProgress;
 }
 
+export interface Examination {
+  findings: Findings;
+  callerChanges: Governance["callerChanges"];
+}
+
 /** Less than this is done before a thread has started. */
 const BYTES_WORTH_THREADS = 2 * 1024 * 1024;
 /** Beyond this the main thread cannot keep up, and each one costs memory. */
@@ -41,7 +46,7 @@ const MAX_THREADS = 4;
 const CHECKPOINT_LINES = { origin: 1, size: 2, root: 3, signature: 5 };
 
 /** Throws `AuditFailure` at the first thing that does not hold. With `describes`, `scratch` keeps each one's content. */
-export async function examine(options: AuditOptions, scratch: Scratch, describes: boolean): Promise<Findings> {
+export async function examine(options: AuditOptions, scratch: Scratch, describes: boolean): Promise<Examination> {
   const inspector = new Inspector(describes);
   const keyring = new Keyring(options.keys, inspector);
   const checkpoint = await readCheckpoint(join(options.dir, CHECKPOINT_FILE));
@@ -76,12 +81,13 @@ class Auditor {
     this.#histories = new Histories(scratch, keyring, this.#governance);
   }
 
-  async run({ dir, onProgress }: AuditOptions): Promise<Findings> {
+  async run({ dir, onProgress }: AuditOptions): Promise<Examination> {
     const end = await this.#readDocuments(dir, onProgress);
     this.#checkCheckpoint(end);
     this.#histories.finish();
     if (this.#since) this.#checkExtends(this.#since);
-    return summarize(this.#checkpoint, this.#since, this.#keyring, this.#governance, this.#scratch);
+    const findings = summarize(this.#checkpoint, this.#since, this.#keyring, this.#governance, this.#scratch);
+    return { findings, callerChanges: this.#governance.callerChanges };
   }
 
   /** Returns the place after the last line. */

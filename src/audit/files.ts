@@ -56,6 +56,10 @@ export async function readCheckpoint(file: string): Promise<CheckpointFile> {
   const text = await readTextFile(file, MAX_NOTE_BYTES).catch((error) => Promise.reject(unreadable(file, error)));
   // A note holds no carriage return and ends in one line feed, so undoing what an editor did cannot change its meaning.
   const note = `${text.replaceAll("\r\n", "\n").trim()}\n`;
+  const padded = note.split("\n").findIndex((line) => line !== line.trimEnd());
+  at({ file, line: padded + 1 }, () =>
+    ensure(padded < 0, "the checkpoint's line ends in spaces, which were not signed: remove them"),
+  );
   return { file, note, ...at({ file, line: 1 }, () => parseCheckpoint(note)) };
 }
 

@@ -17,11 +17,16 @@ import type { GovernanceParts, Inspector } from "./inspector.js";
 interface Proposal {
   changeHash: string;
   author: Author;
+  /** The caller whom it would revoke. */
+  removes?: string;
   approvers: Set<string>;
 }
 
 export class Governance {
   readonly restorations: Pick<RestorationContent, "createdAt" | "note" | "author">[] = [];
+  readonly callerChanges: (Pick<CallerChange, "change" | "caller"> & { hash: string })[] = [];
+  /** How many documents of each kind there were. */
+  readonly counts: Partial<Record<GovernanceParts["kind"], number>> = {};
   readonly origin: string;
   readonly #inspector: Inspector;
   readonly #callers = new Map<string, Caller>();
@@ -54,12 +59,14 @@ export class Governance {
       content.origin === this.origin,
       `the ${kind} belongs to ${quoted(content.origin)}, but the checkpoint to ${quoted(this.origin)}`,
     );
+    this.counts[kind] = (this.counts[kind] ?? 0) + 1;
     if (kind === "revision") this.#revise(content);
-    else if (kind === "caller") this.#changeCaller(content);
+    else if (kind === "caller") this.#changeCaller(content, hash);
     else if (kind === "change-verdict") this.#hear(content);
     else if (kind === "proposal") {
       const { proposed, author } = content;
-      this.#openProposals.set(hash, { changeHash: changeHashOf(proposed), author, approvers: new Set() });
+      const removes = proposed.kind === "caller" && proposed.change === "REVOKED" ? proposed.caller.name : undefined;
+      this.#openProposals.set(hash, { changeHash: changeHashOf(proposed), author, removes, approvers: new Set() });
     } else if (kind === "restoration") {
       this.restorations.push({ createdAt: content.createdAt, note: content.note, author: content.author });
     }
@@ -74,12 +81,13 @@ export class Governance {
     this.#inForce = { revisionHash, approvalsNeeded: definition.changes.approvals };
   }
 
-  #changeCaller(content: CallerContent): void {
+  #changeCaller(content: CallerContent, hash: string): void {
     const { change, caller } = content;
     const before = this.caller(caller.name);
     const onlyNewApiKey = change === "ROTATED" && before !== undefined && hashOf(before) === hashOf(caller);
     if (!onlyNewApiKey && (isAdmin(caller) || isAdmin(before))) this.#ensureApproved(content);
 
+    this.callerChanges.push({ hash, change, caller });
     if (before) {
       const former = this.#formerCallers.get(caller.name) ?? [];
       former.push({ caller: before, until: Date.parse(content.createdAt) });
@@ -94,11 +102,12 @@ export class Governance {
     const proposal = this.#openProposals.get(proposalHash);
     ensure(origin === this.origin && proposal, "the verdict is not about an open proposal of this deployment");
     const person = this.caller(approver);
-    ensure(person && isAdmin(person), `${quoted(approver)} is not a human admin`);
+    ensure(person && isAdmin(person), `${quoted(approver)} is not a human admin without a tenant`);
     const fault = proofFault(verdict, person);
     ensure(fault === undefined, `the verdict of ${quoted(approver)} does not hold: ${fault}`);
 
     if (verdict.statement.verdict !== "APPROVE") {
+      ensure(proposal.removes !== approver, `${quoted(approver)} rejects their own removal`);
       this.#openProposals.delete(proposalHash);
       return;
     }
@@ -122,7 +131,7 @@ export class Governance {
 }
 
 function isAdmin(caller: Caller | undefined): boolean {
-  return caller?.human === true && caller.roles.includes("admin");
+  return caller?.human === true && caller.tenant === undefined && caller.roles.includes("admin");
 }
 
 function changeHashOf(change: RevisionChange | CallerChange): string {

@@ -3,6 +3,7 @@ import { EvidenceError, ensure, quoted } from "../evidence/format.js";
 import { advance, LifecycleError, type TransactionDocument } from "../evidence/lifecycle.js";
 import type { Kind } from "../evidence/seal.js";
 import { ensureApproved, ensureRefusalFollows, hearVerdict, openWait, type Wait } from "./approvals.js";
+import { explainErasure } from "./erasures.js";
 import { AuditFailure, type Place } from "./files.js";
 import type { Governance } from "./governance.js";
 import type { Keyring } from "./keyring.js";
@@ -36,14 +37,16 @@ export class Histories {
     // The lifecycle asks only whether there is a signature.
     const document = { kind, hash, content: step.content, signature: {} } as TransactionDocument;
     const trail = this.#scratch.trailOf(step.id);
+    const before = trail.standing;
     try {
-      trail.standing = advance(trail.standing, document);
+      trail.standing = advance(before, document);
     } catch (error) {
       throw error instanceof LifecycleError ? new EvidenceError(`in ${quoted(step.id)}, ${error.message}`) : error;
     }
     if (step.basis) adopt(trail, step.basis);
     if (document.kind === "recovered") trail.submitter ??= document.content.caller;
     this.#ensureMaySign(step.keyId, trail);
+    if (document.kind === "erasure") explainErasure(document.content, before, this.#scratch);
     this.#check(trail, document, step, place);
     if (step.description) this.#scratch.describe(trail, step.description);
   }
@@ -93,9 +96,6 @@ export class Histories {
         break;
       case "finding":
         ensure(!content.foundBy || content.foundBy !== trail.submitter?.id, "it is corrected by its own submitter");
-        break;
-      case "erasure":
-        for (const leaf of content.erased) this.#scratch.explainErased(leaf.kind, leaf.hash);
         break;
     }
   }

@@ -3,10 +3,10 @@ import { access, constants } from "node:fs/promises";
 import { dirname } from "node:path";
 import type { ExecutionStatus, Submitter, Transaction } from "../evidence/documents.js";
 import type { Keys } from "../evidence/keys.js";
-import { type AuditOptions, examine } from "./auditor.js";
+import { type AuditOptions, type Examination, examine } from "./auditor.js";
 import { writeCsv } from "./csv.js";
 import { AuditFailure } from "./files.js";
-import { type AuditReport, formatReport } from "./report.js";
+import { type AuditReport, type Findings, formatReport } from "./report.js";
 import { Scratch } from "./scratch.js";
 
 export { type ExportSource, type OnProgress, writeExport } from "./export.js";
@@ -18,6 +18,14 @@ export interface ExportedTransaction {
   transaction?: Transaction;
   caller?: Submitter;
   executionStatus: ExecutionStatus;
+  erased?: boolean;
+}
+
+export interface AuditedExport {
+  origin: string;
+  /** Each with its final status. */
+  transactions: Iterable<ExportedTransaction>;
+  governance: Pick<Findings, "keys"> & Pick<Examination, "callerChanges">;
 }
 
 /** Bad evidence gives a report that says so. It rejects only for trouble of its own, such as an unusable key. */
@@ -25,25 +33,37 @@ export async function audit(options: AuditOptions): Promise<AuditReport> {
   if (options.csv !== undefined) await ensureFolderFor(options.csv);
   const scratch = new Scratch();
   try {
-    const report = await reportOn(options, scratch, options.csv !== undefined);
-    if (report.valid && options.csv !== undefined) await writeCsv(options.csv, scratch.transactions());
-    return report;
+    const { findings } = await examine(options, scratch, options.csv !== undefined);
+    if (options.csv !== undefined) await writeCsv(options.csv, scratch.transactions());
+    return { valid: true, ...findings };
+  } catch (error) {
+    return reportOf(error);
   } finally {
     scratch.close();
   }
 }
 
-/** Every transaction of an export, with its final status. Yields nothing, and throws, unless the audit passes. */
-export async function* readTransactions(dir: string, keys: Keys): AsyncGenerator<ExportedTransaction> {
+/** Hands what an export holds to `use`, for as long as that runs. Throws first, unless the audit passes. */
+export async function readExport<Result>(
+  dir: string,
+  keys: Keys,
+  use: (audited: AuditedExport) => Promise<Result>,
+): Promise<Result> {
   const scratch = new Scratch();
   try {
-    const report = await reportOn({ dir, keys }, scratch, true);
-    if (!report.valid) throw new Error(formatReport(report));
-    for (const { id, transaction, caller, standing } of scratch.transactions()) {
-      yield { id, transaction, caller, executionStatus: standing.executionStatus };
-    }
+    const { findings, callerChanges } = await examine({ dir, keys }, scratch, true).catch((error) => {
+      throw new Error(formatReport(reportOf(error)));
+    });
+    const governance = { keys: findings.keys, callerChanges };
+    return await use({ origin: findings.origin, transactions: transactionsIn(scratch), governance });
   } finally {
     scratch.close();
+  }
+}
+
+function* transactionsIn(scratch: Scratch): Generator<ExportedTransaction> {
+  for (const { id, transaction, caller, standing } of scratch.transactions()) {
+    yield { id, transaction, caller, executionStatus: standing.executionStatus, erased: standing.erased };
   }
 }
 
@@ -54,11 +74,8 @@ async function ensureFolderFor(file: string): Promise<void> {
   });
 }
 
-async function reportOn(options: AuditOptions, scratch: Scratch, describes: boolean): Promise<AuditReport> {
-  try {
-    return { valid: true, ...(await examine(options, scratch, describes)) };
-  } catch (error) {
-    if (error instanceof AuditFailure) return { valid: false, failure: { ...error.place, reason: error.message } };
-    throw error;
-  }
+/** Throws again whatever is not the evidence's fault. */
+function reportOf(error: unknown): AuditReport {
+  if (error instanceof AuditFailure) return { valid: false, failure: { ...error.place, reason: error.message } };
+  throw error;
 }

@@ -21,6 +21,8 @@ export interface Findings extends Record<List, Listing> {
   extendsSize: number | null;
   transactions: number;
   statuses: Partial<Record<ExecutionStatus, number>>;
+  /** How many times the actions and policies were put in force, and callers, keys and pauses changed. */
+  governance: Record<"revisions" | "callerChanges" | "keyChanges" | "pauseChanges", number>;
   keys: KeyReport[];
   /** Given keys that the history does not introduce. */
   unusedKeys: number;
@@ -37,7 +39,7 @@ export function summarize(
   checkpoint: Checkpoint,
   since: Checkpoint | undefined,
   keyring: Keyring,
-  { restorations }: Governance,
+  { restorations, counts }: Governance,
   scratch: Scratch,
 ): Findings {
   const tallies = scratch.tallies();
@@ -63,6 +65,12 @@ export function summarize(
     withoutOutcome: listing("withoutOutcome"),
     contradicted: listing("contradicted"),
     erased: listing("erased"),
+    governance: {
+      revisions: counts.revision ?? 0,
+      callerChanges: counts.caller ?? 0,
+      keyChanges: counts.key ?? 0,
+      pauseChanges: counts.pause ?? 0,
+    },
     keys: keyring.list(),
     unusedKeys: keyring.unused().length,
     restorations,
@@ -82,6 +90,7 @@ function passed(findings: Findings): string[] {
   return [
     `The audit passed: ${counted(documents, "document")} of ${origin}, ${counted(transactions, "transaction")}.`,
     ...Object.entries(statuses).map(([status, count]) => `  ${status.padEnd(13)} ${count.toLocaleString("en")}`),
+    describeGovernance(findings.governance),
     `Keys: ${findings.keys.map(describeKey).join("; ")}.`,
     ...(unusedKeys > 0 ? [`Warning: this history never mentions ${unusedKeys} of the keys that you gave.`] : []),
     ...listed("Intents with no outcome yet", findings.withoutOutcome),
@@ -94,6 +103,11 @@ function passed(findings: Findings): string[] {
       ? "Completeness was not checked: give an earlier checkpoint with --since to prove that nothing was removed."
       : `The export extends the earlier checkpoint: none of its ${counted(extendsSize, "document")} was removed or changed.`,
   ];
+}
+
+function describeGovernance({ revisions, callerChanges, keyChanges, pauseChanges }: Findings["governance"]): string {
+  const changes = `${counted(callerChanges, "change")} to callers, ${keyChanges} to keys and ${pauseChanges} to pauses`;
+  return `Governance: ${counted(revisions, "revision")} of the actions and policies; ${changes}.`;
 }
 
 function describeKey({ keyId, tenant, given, revoked }: KeyReport): string {
@@ -109,6 +123,6 @@ function listed(title: string, { count, first }: Listing): string[] {
   return [`${title}: ${count.toLocaleString("en")}`, ...rows, ...more];
 }
 
-function counted(count: number, noun: string): string {
+export function counted(count: number, noun: string): string {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 }

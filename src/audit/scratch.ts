@@ -45,7 +45,11 @@ export class Scratch {
   readonly #describe = this.#db.prepare(`INSERT INTO descriptions VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET
     description = coalesce(excluded.description, description), reference = coalesce(excluded.reference, reference)`);
   readonly #noteErased = this.#db.prepare("INSERT INTO erased VALUES (?, ?, ?)");
-  readonly #explainErased = this.#db.prepare("DELETE FROM erased WHERE leaf = ?");
+  readonly #explainErased = this.#db
+    .prepare<[string], number>(
+      "DELETE FROM erased WHERE rowid = (SELECT min(rowid) FROM erased WHERE leaf = ?) RETURNING rowid",
+    )
+    .pluck();
   readonly #recent = new Map<string, Trail>();
   #trails = 0;
 
@@ -69,8 +73,9 @@ export class Scratch {
     this.#noteErased.run(`${kind} ${hash}`, file, line);
   }
 
-  explainErased(kind: string, hash: string): void {
-    this.#explainErased.run(`${kind} ${hash}`);
+  /** Returns the line's rank among the erased lines not yet explained, from 1. Undefined if it is not one of them. */
+  explainErased(kind: string, hash: string): number | undefined {
+    return this.#explainErased.get(`${kind} ${hash}`);
   }
 
   firstUnexplainedErased(): Place | undefined {

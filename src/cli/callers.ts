@@ -16,7 +16,7 @@ export async function add(name: string, options: AddOptions): Promise<void> {
     throw new UsageError("Only a person has roles or a public key: add --human.");
   }
   const publicKey = options.publicKey === undefined ? undefined : await readPublicKey(options.publicKey);
-  await onDatabase(options, async (gateway, author, { definition }) => {
+  await onDatabase(options, async (gateway, author, { definition, tenants }) => {
     const answer = await gateway.callers.add({ name, human, tenant, actions, roles, publicKey }, author);
     print(answer.apiKey);
     tellOutcome(answer, `Added ${name}. Its API key is not shown again.`);
@@ -25,6 +25,10 @@ export async function add(name: string, options: AddOptions): Promise<void> {
       if (!Object.hasOwn(known, action)) tell(`Warning: there is no action named ${action}.`);
     }
     if (!human && actions.length === 0) tell("Warning: with no --action, it may invoke nothing.");
+    if (tenant === undefined) return;
+    if (!Object.hasOwn(tenants, tenant))
+      tell(`Note: the configuration declares no tenant ${tenant}. Check its spelling.`);
+    if (roles.includes("admin")) tell(`Warning: ${name} cannot sign changes. That takes an admin with no tenant.`);
   });
 }
 

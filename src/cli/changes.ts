@@ -10,7 +10,7 @@ import { definitionDifference, difference } from "./difference.js";
 import { readKeyPair } from "./key-files.js";
 import type { ConfigOption } from "./program.js";
 import { connect } from "./remote.js";
-import { fields, type JsonOption, printList } from "./terminal.js";
+import { fields, type JsonOption, printList, tell } from "./terminal.js";
 
 interface Signing {
   verdict: Verdict;
@@ -21,16 +21,20 @@ interface Signing {
 
 type Decide = (change: ChangeView, signing: Signing) => Promise<ChangeAnswer>;
 
+const UNVERIFIED_AUTHOR =
+  "Note: an unverified author may be one of the admins who sign. Only changes.approvals of 2 or more ensures two people.";
+
 export function list(options: ConfigOption & JsonOption): Promise<void> {
-  return withChanges(options, async (changes) =>
+  return withChanges(options, async (changes) => {
     printList(changes, options, "No change is waiting.", {
       HASH: ({ proposalHash }) => shortHash(proposalHash),
       CHANGE: subjectOf,
       "PROPOSED BY": authorOf,
       AT: ({ proposal }) => proposal.createdAt,
       SIGNED: ({ approvedBy, approvalsNeeded }) => `${approvedBy.length} of ${approvalsNeeded}`,
-    }),
-  );
+    });
+    if (changes.some(({ proposal }) => !proposal.author.verified)) tell(UNVERIFIED_AUTHOR);
+  });
 }
 
 export function approve(prefix: string, options: ConfigOption & VerdictOptions): Promise<void> {

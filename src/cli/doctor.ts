@@ -7,6 +7,7 @@ import { connect as connectTls, createSecureContext } from "node:tls";
 import { loadConfig } from "../config/load.js";
 import type { Config } from "../config/types.js";
 import { hashOf } from "../evidence/canonical.js";
+import { READINESS_MESSAGE } from "../gateway/governance/keys.js";
 import { GovernanceState } from "../gateway/governance/state.js";
 import type { SigningKey } from "../gateway/ports/signer.js";
 import { memoryIn } from "../runtime/node-memory.js";
@@ -110,8 +111,7 @@ async function checkSigner(settings: SignerSettings, inUse?: SigningKey & { keyI
   const signer = await openSigner(settings);
   try {
     const key = inUse ?? (await signer.currentKey());
-    const message = Buffer.from("counterfoil/readiness/v1\n");
-    if (!verifySignature(key.pem, message, await signer.sign(key, message)))
+    if (!verifySignature(key.pem, READINESS_MESSAGE, await signer.sign(key, READINESS_MESSAGE)))
       throw new Error("It signs with another key.");
     return `${settings.type} signs with ${inUse ? `the key ${inUse.keyId}` : "a key that is not in use yet"}`;
   } finally {

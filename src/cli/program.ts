@@ -128,9 +128,9 @@ function upkeep(program: Command): void {
   command(program, "erase <id>", "Remove a settled transaction's personal data, for good").action(run("erase"));
   command(program, "restored", "Go on after the database was restored from a backup")
     .requiredOption("--note <text>", "what happened, for the log", text)
-    .option("--export <dir>", "an export made after the backup, whose ids are marked as used")
+    .option("--export <dir>", "an export made after the backup, to take back its ids, erasures and revocations")
     .option("--key <key>", TRUSTED_KEY_HELP, collect)
-    .action(run("restored"));
+    .action(lazy(() => import("./restored.js"))("restored"));
 }
 
 function intents(program: Command): void {

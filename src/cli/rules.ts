@@ -2,10 +2,10 @@
 import { type PauseRequest, parse, pauseRequest } from "../api/requests.js";
 import { loadDefinition } from "../config/load.js";
 import type { ChangedDecision, Ruled } from "../gateway/what-if.js";
-import { onDatabase, tellOutcome } from "./database.js";
+import { onDatabase, shortHash, tellOutcome } from "./database.js";
 import { definitionDifference } from "./difference.js";
 import { type ConfigOption, configFile } from "./program.js";
-import { counted, type JsonOption, jsonLines, print, tell } from "./terminal.js";
+import { counted, EXIT_FAILED, type JsonOption, jsonLines, print, tell } from "./terminal.js";
 
 interface ReplayOptions extends ConfigOption, JsonOption {
   policy?: string;
@@ -60,6 +60,12 @@ export function apply(options: ConfigOption & { dryRun?: boolean }): Promise<voi
       answer,
       answer.outcome === "UNCHANGED" ? "These files are already in force." : "Applied: in force on every node.",
     );
+    const waiting = gateway.changes.list().find(({ proposal }) => proposal.proposed.kind === "revision");
+    if (answer.outcome !== "UNCHANGED" || !waiting) return;
+    tell(
+      "Warning: a proposal of other files STILL WAITS, and takes effect if admins sign it. An admin can reject it:",
+      `  counterfoil changes reject ${shortHash(waiting.proposalHash)} --key PRIVATE_PEM_FILE --reason TEXT`,
+    );
   });
 }
 
@@ -80,5 +86,8 @@ function setPause(paused: boolean, request: PauseRequest, options: ConfigOption)
     );
     if (restoredBackup) lines.push(restoredBackup);
     print(lines.length > 0 ? lines : "Nothing is paused.");
+    if (paused || !restoredBackup) return;
+    tell("NOT RESUMED: only `counterfoil restored` lifts the pause for a restored backup.");
+    process.exitCode = EXIT_FAILED;
   });
 }

@@ -1,7 +1,10 @@
 /** All output goes through here, so nobody's text can move the cursor, hide itself or pose as another line. */
 import { GatewayError, messageOf } from "../api/errors.js";
+import { counted } from "../audit/report.js";
 import { CounterfoilError } from "../client/errors.js";
 import { printable } from "../evidence/format.js";
+
+export { counted };
 
 export const EXIT_FAILED = 1;
 export const EXIT_USAGE = 2;
@@ -88,10 +91,6 @@ export function printList<Item>(
   if (json) printJson(items);
   else if (items.length === 0) tell(whenEmpty);
   else print(aligned([Object.keys(columns), ...items.map((item) => Object.values(columns).map((of) => of(item)))]));
-}
-
-export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 /** Runs a long job with a line of progress, which only a terminal gets. */

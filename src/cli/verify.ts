@@ -2,7 +2,12 @@ import { readTextFile } from "../config/text-file.js";
 import { MAX_DOCUMENT_BYTES } from "../evidence/json.js";
 import { verifyJson } from "../evidence/verify.js";
 import { readGivenKeys } from "./key-files.js";
-import { EXIT_FAILED, type JsonOption, print, printJson } from "./terminal.js";
+import { EXIT_FAILED, type JsonOption, print, printJson, tell } from "./terminal.js";
+
+const OTHER_KEY = [
+  "A tenant's documents, and those after a rotation, bear another key than the deployment's first. The gateway serves it",
+  "at /keys/KEY_ID, and an audit shows that the first vouches for it. A tenant's receipt needs both its key and the deployment's.",
+];
 
 export async function verify(file: string, options: JsonOption & { key: string[] }): Promise<void> {
   const [text, keys] = await Promise.all([readTextFile(file, MAX_DOCUMENT_BYTES), readGivenKeys(options.key)]);
@@ -10,5 +15,6 @@ export async function verify(file: string, options: JsonOption & { key: string[]
   if (options.json) printJson(result);
   else if (result.valid) print(`Valid: ${file} is a genuine ${kind}.`);
   else print(`NOT VALID: ${file}`, ...result.errors.map((error) => `  ${error}`));
+  if (!options.json && result.hashValid && !result.signatureValid) tell(OTHER_KEY);
   if (!result.valid) process.exitCode = EXIT_FAILED;
 }

@@ -2,19 +2,30 @@ import { GatewayError } from "../api/errors.js";
 import { canonical, type JsonObject } from "../evidence/canonical.js";
 import type { Author, SettledStatus } from "../evidence/documents.js";
 import { isSettled } from "../evidence/lifecycle.js";
-import { draft, published, type Signed } from "../evidence/seal.js";
+import { draft } from "../evidence/seal.js";
 import { amend, heading } from "./amend.js";
 import type { Context } from "./context.js";
 import { iso } from "./database-time.js";
-import { entryOf, transactionOf } from "./documents.js";
+import { transactionOf } from "./documents.js";
+import { probeSubjectOf } from "./probes.js";
+
+export interface Erasure {
+  /** False if it had been erased before. */
+  isNew: boolean;
+  /** The target was still being asked whether the status holds, and cannot be without the documents. */
+  endedProbes: boolean;
+}
 
 /** Removes a settled transaction's documents, target and text. The log keeps their hashes, so every proof holds. */
-export async function erase(context: Context, id: string, author: Author): Promise<Signed<"erasure">> {
+export async function erase(context: Context, id: string, author: Author): Promise<Erasure> {
   const found = await context.commits.load(id);
   if (!found) throw new GatewayError("TRANSACTION_NOT_FOUND", `There is no transaction ${id}.`);
   const signed = await amend(context, found, () => ({ mustSign: true }));
 
-  const erased = await amend(context, signed, (stored, standing, now) => {
+  const result = { isNew: false, endedProbes: false };
+  await amend(context, signed, (stored, standing, now) => {
+    result.isNew = !standing.erased;
+    result.endedProbes = stored.dueAt !== null && probeSubjectOf(context, stored) !== undefined;
     if (standing.erased) return {};
     if (!isSettled(standing) || stored.entries.some(({ signature }) => !signature)) {
       const status = standing.contradiction ? "contradicted" : standing.executionStatus;
@@ -34,7 +45,7 @@ export async function erase(context: Context, id: string, author: Author): Promi
     return { documents: [erasure], remains: { target: "", request }, mustSign: true };
   });
   context.logger.info({ businessTransactionId: id, author }, "transaction_erased");
-  return published(entryOf(erased, "erasure")) as Signed<"erasure">;
+  return result;
 }
 
 /** `partial` tells the duplicate guard that a parameter which is not there might have been anything. */

@@ -1,4 +1,5 @@
 /** How an operator goes on after a backup was restored. */
+import { GatewayError } from "../api/errors.js";
 import { canonical, sha256 } from "../evidence/canonical.js";
 import type { Author, ExecutionStatus, RecoveredContent, Submitter, Transaction } from "../evidence/documents.js";
 import { hasOutcome, type Standing, type TransactionDocument } from "../evidence/lifecycle.js";
@@ -6,7 +7,8 @@ import { draft } from "../evidence/seal.js";
 import { amend, heading } from "./amend.js";
 import type { Context } from "./context.js";
 import { targetKeyOf } from "./documents.js";
-import { partialRequest } from "./erase.js";
+import { erase, partialRequest } from "./erase.js";
+import { type ExportedGovernance, type Revocations, revokeAgain } from "./governance/revoke-again.js";
 import { missingCharges } from "./limits.js";
 import type { Charge, StoredTransaction } from "./ports/store.js";
 import { blank, changeOf, placed } from "./progress.js";
@@ -20,20 +22,35 @@ export interface Exported {
   transaction?: Transaction;
   caller?: Submitter;
   executionStatus: ExecutionStatus;
+  erased?: boolean;
 }
 
-/** Marks the exported ids as used, then signs that the deployment goes on. Returns how many the database had lost. */
+export interface Recovery {
+  /** How many transactions the database had lost, or lost the outcome of. */
+  recoveredIds: number;
+  erasedAgain: number;
+  /** Erased in the export, and not settled here. */
+  notErased: string[];
+  /** Lost, and erased in the export. Nothing says what they were, so neither the guard nor a limit counts them. */
+  uncounted: string[];
+  revocations?: Revocations;
+}
+
+/** Does again what the export shows revoked or erased, marks its ids as used, then signs that the deployment goes on. */
 export async function acceptRestore(
   context: Context,
   author: Author,
   note: string,
-  exported: AsyncIterable<Exported> | Exported[] = [],
-): Promise<number> {
-  let recoveredIds = 0;
+  exported: AsyncIterable<Exported> | Iterable<Exported> = [],
+  governance?: ExportedGovernance,
+): Promise<Recovery> {
+  const revocations = governance && (await revokeAgain(context, author, governance));
+  const recovery: Recovery = { recoveredIds: 0, erasedAgain: 0, notErased: [], uncounted: [], revocations };
   let page: Exported[] = [];
   const flush = async (): Promise<void> => {
     const recovered = await Promise.all(page.map((each) => recover(context, each, author)));
-    recoveredIds += recovered.filter(Boolean).length;
+    recovery.recoveredIds += recovered.filter(Boolean).length;
+    await Promise.all(page.filter(({ erased }) => erased).map(({ id }) => eraseAgain(context, id, author, recovery)));
     page = [];
   };
   for await (const each of exported) if (page.push(each) === AT_ONCE) await flush();
@@ -45,9 +62,20 @@ export async function acceptRestore(
     await flush();
   }
 
+  const { recoveredIds } = recovery;
   const abandonedCheckpoint = context.restoreGuard.checkpoint ?? "";
   await context.governance.record(author, () => [{ kind: "restoration", abandonedCheckpoint, recoveredIds, note }]);
-  return recoveredIds;
+  return recovery;
+}
+
+async function eraseAgain(context: Context, id: string, author: Author, recovery: Recovery): Promise<void> {
+  if ((await context.commits.load(id))?.action === "") recovery.uncounted.push(id);
+  try {
+    if ((await erase(context, id, author)).isNew) recovery.erasedAgain++;
+  } catch (error) {
+    if (!(error instanceof GatewayError && error.code === "WRONG_STATE")) throw error;
+    recovery.notErased.push(id);
+  }
 }
 
 async function recover(context: Context, exported: Exported, author: Author): Promise<boolean> {

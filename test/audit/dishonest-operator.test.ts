@@ -113,6 +113,39 @@ describe("the lifecycle", () => {
   });
 });
 
+describe("erasures", () => {
+  const erasedWith = (edit) => (h) => [h.execute(refund), h.erase("r", 3, edit)];
+  const saying = (members) => erasedWith((note) => ({ ...note, ...members }));
+  const refused = { state: undefined, executionStatus: "NOT_EXECUTED", refusalCode: "POLICY_DENIED" };
+  const erasedRefusal = (members) => (h) => [
+    h.about("refusal", "r", {}),
+    h.erase("r", 1, (note) => ({ ...note, ...refused, ...members })),
+  ];
+  cases({
+    "one transaction": [PASSES, saying({})],
+    "one refusal": [PASSES, erasedRefusal({})],
+    "two releases under one note": [
+      "not one transaction's",
+      (h) => [h.execute(refund), h.execute(request("s")), h.erase("r", 6)],
+    ],
+    "a release under the note of one that is shown": [
+      "documents are there",
+      (h) => [h.execute(refund), h.execute(request("s")), h.erase("r", 3)],
+    ],
+    "another outcome than is shown": [
+      "another outcome",
+      (h) => [
+        h.execute(refund),
+        h.about("erasure", "r", { erased: [], state: "FINALIZED", executionStatus: "FAILED" }),
+      ],
+    ],
+    "lines out of order": ["in log order", erasedWith((note) => ({ ...note, erased: note.erased.toReversed() }))],
+    "an intent with no outcome": ["not settled", (h) => [h.begin(refund), h.erase("r", 2)]],
+    "a release passed off as a refusal": ["do not fit", saying(refused)],
+    "a refusal passed off as executed": ["do not fit", erasedRefusal({ executionStatus: "EXECUTED" })],
+  });
+});
+
 describe("approvals", () => {
   const asked = (more) => request("r", { parameters: { amount: 780_000 }, rule: "needs-managers", ...more });
   const approveAll = (h) => {
@@ -282,6 +315,7 @@ describe("changes that need two admins", () => {
     const history = new History();
     for (const name of ["first", "second", "third"]) history.changePerson(name, admin);
     history.changePerson("manager");
+    history.changePerson("of-a-tenant", { ...admin, tenant: "acme" });
     history.govern("revision", { definition: { ...definition, changes: { approvals: 2 } } });
     return history;
   };
@@ -315,6 +349,14 @@ describe("changes that need two admins", () => {
       "one admin twice": ["has 1", carryOut(["second", "second"])],
       "the author": ["own proposal", carryOut(["first", "second"])],
       "a manager": ["not a human admin", carryOut(["second", "manager"])],
+      "a tenant's admin": ["without a tenant", carryOut(["second", "of-a-tenant"])],
+      "an admin who rejects their own removal": [
+        "own removal",
+        carryOut(["second"], {
+          proposed: { kind: "caller", change: "REVOKED", caller: person("second", admin) },
+          verdict: "REJECT",
+        }),
+      ],
       "a forged verdict": ["does not hold", carryOut(both, { signer: "second" })],
       "a rejected proposal": ["no open proposal", carryOut(["second"], { verdict: "REJECT" })],
       "another change than was approved": ["not the one that was proposed", carryOut(both, { done: newAdmin })],

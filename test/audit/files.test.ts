@@ -13,7 +13,7 @@ import {
 import { basename, join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, it, vi } from "vitest";
-import { audit, formatReport, readTransactions, writeExport } from "../../src/audit/index.js";
+import { audit, formatReport, readExport, writeExport } from "../../src/audit/index.js";
 import { request, testKey } from "../evidence/forge.js";
 import { editLines, FIRST_FILE, History, keys, temporaryFolder } from "./history.js";
 
@@ -256,6 +256,7 @@ describe("what an audit gives", () => {
       contradicted: { count: 1, first: [{ id: "overturned" }] },
       erased: { count: 1, first: [{ id: "gone" }] },
     });
+    expect(formatReport(report)).toContain("1 revision of the actions and policies; 0 changes to callers, 1 to keys");
     expect(formatReport(report)).toContain("Intents with no outcome yet: 2\n  lost  UNKNOWN since");
     expect(formatReport(report)).toContain(String.raw`\u{1b}[2Jrestored\u{a}The audit passed`);
   });
@@ -275,13 +276,22 @@ describe("what an audit gives", () => {
 
   it("each transaction, for marking ids as used, only if it passes", async () => {
     const dir = await eventful().export();
-    const read = [];
-    for await (const transaction of readTransactions(dir, keys)) read.push(transaction);
+    const all = async ({ transactions }) => [...transactions];
+    const read = await readExport(dir, keys, all);
     expect(read.map(({ id }) => id)).toEqual(["paid", "lost", "overturned", "gone", "live"]);
     const { transaction, decision } = request("lost");
     expect(read[1]).toEqual({ id: "lost", transaction, caller: decision.caller, executionStatus: "UNKNOWN" });
-    expect(read[3]).toEqual({ id: "gone", executionStatus: "EXECUTED" });
-    await expect(readTransactions(dir, {}).next()).rejects.toThrow("line 1");
+    expect(read[3]).toEqual({ id: "gone", executionStatus: "EXECUTED", erased: true });
+    await expect(readExport(dir, {}, all)).rejects.toThrow("line 1");
+  });
+});
+
+it("names trailing spaces in a checkpoint", async () => {
+  const history = new History();
+  const dir = await history.export(history.checkpoint().replace("=\n", "=  \n"));
+  expect((await audit({ dir, keys })).failure).toMatchObject({
+    line: 3,
+    reason: expect.stringContaining("ends in spaces"),
   });
 });
 

@@ -2,7 +2,7 @@
 import { cpSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { audit, readTransactions, writeExport } from "../../src/audit/index.js";
+import { audit, readExport, writeExport } from "../../src/audit/index.js";
 import { signVerdict } from "../../src/evidence/verdict.js";
 import { onBothStores, refund, refundPolicy, startDeployment, tester } from "../support/deployment.js";
 import { dropAnswer } from "../support/target.js";
@@ -95,8 +95,9 @@ onBothStores("the audit of a real history", (newDatabase) => {
     });
     const dir = await exported(deployment);
     const found = {};
-    for await (const { id, executionStatus } of readTransactions(dir, firstKey(deployment)))
-      found[id] = executionStatus;
+    await readExport(dir, firstKey(deployment), async ({ transactions }) => {
+      for (const { id, executionStatus } of transactions) found[id] = executionStatus;
+    });
     expect(found).toEqual(expected);
 
     editLines(dir, (lines) => lines.toSpliced(7, 1));
@@ -176,7 +177,9 @@ it("reports a restore, and fails against a checkpoint from the stretch that was 
   await submit(deployment.agent);
   const before = await exported(deployment);
   await copyWhileStopped(backup, data);
-  await deployment.gateway.acceptRestore(tester, "The disk failed.", readTransactions(before, firstKey(deployment)));
+  await readExport(before, firstKey(deployment), ({ transactions }) =>
+    deployment.gateway.acceptRestore(tester, "The disk failed.", transactions),
+  );
 
   expect(await passed(deployment)).toMatchObject({
     statuses: { EXECUTED: 1 },

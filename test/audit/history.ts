@@ -103,10 +103,14 @@ export class History {
   }
 
   /** Erases the last `count` lines. */
-  erase(id, count) {
+  erase(id, count, edit = (note) => note) {
     const erased = this.lines.splice(-count).map(({ kind, hash }) => ({ kind, hash }));
     this.lines.push(...erased.map((leaf) => ({ ...leaf, erased: true })));
-    this.about("erasure", id, { erased, state: "FINALIZED", executionStatus: "EXECUTED", settledAt: time(1), author });
+    this.about(
+      "erasure",
+      id,
+      edit({ erased, state: "FINALIZED", executionStatus: "EXECUTED", settledAt: time(1), author }),
+    );
   }
 
   checkpoint(key = this.key) {

@@ -2,8 +2,9 @@ import { cpSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { stringify } from "yaml";
+import { startScenario } from "../gateway/scenario.js";
 import { newKeyPair, onBothStores, refund, refundPolicy, startDeployment } from "../support/deployment.js";
-import { commandsAs, commandsIn, edit, fails, json, save, savedOnWindows, succeeds } from "./run.js";
+import { commandsAs, commandsIn, edit, fails, filesUnder, json, save, savedOnWindows, succeeds } from "./run.js";
 
 // One test starts a dozen processes, which is slow on a busy machine.
 vi.setConfig({ testTimeout: 180_000 });
@@ -86,6 +87,19 @@ test("the author of a change is the person whose API key is set", async () => {
   expect(paused).not.toContain("refund-agent");
 });
 
+test("erase says when it ends the probes of a status that may yet change", async () => {
+  const d = await startScenario();
+  const [plain, doubted] = [await d.send(), await d.send()];
+  await d.operate("correct", doubted.id, { status: "NOT_EXECUTED", note: "It is not in the ledger." });
+  await d.operate("acknowledge", doubted.id, {});
+  const run = commandsIn(d.dir);
+  expect(await run(`erase ${plain.id}`)).toMatchObject({ code: 0, stderr: "" });
+  expect(await run(`erase ${doubted.id}`)).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining("ends the probes"),
+  });
+});
+
 test("a dry run and a replayed draft change nothing", async () => {
   const deployment = await startDeployment();
   const run = commandsIn(deployment.dir);
@@ -138,7 +152,8 @@ test("keys rotate moves to another signer, or on from a lost key", async () => {
   await deployment.stop();
   save(dir, { "old.yaml": readFileSync(configFile) });
   edit(configFile, "old-keys", "new-keys");
-  await fails(run("keys rotate"), /cannot sign.*default\.pem is missing/);
+  await fails(run("keys rotate"), /cannot sign.*--previous-config.*default\.pem is missing/);
+  expect(filesUnder(dir).filter((file) => /^new-keys.+pem$/.test(file))).toEqual([]);
   const moved = (await succeeds(run("keys rotate --previous-config old.yaml"))).trim();
   rmSync(join(dir, "new-keys"), { recursive: true });
   await succeeds(run("keys rotate --lost"));
@@ -165,17 +180,22 @@ test("restored marks a later export's ids as used, so a retry sends nothing", as
   await deployment.start();
   const request = refund();
   await agent.execute(request);
+  await agent.execute(refund({ businessTransactionId: "gone" }));
+  await succeeds(run("erase gone"));
   await succeeds(run("export later"));
   await deployment.stop();
   rmSync(join(dir, "data"), { recursive: true });
   cpSync(join(dir, "backup"), join(dir, "data"), { recursive: true });
   await deployment.start();
 
+  await fails(run("resume"), /NOT RESUMED/);
   await fails(run("restored --note Disk --export later --key other.pem"), /audit failed/);
   expect((await agent.execute(request)).body.code).toBe("PAUSED");
-  expect(await succeeds(run("restored --note Disk --export later --key default.pem"))).toContain(
-    "Recovered 1 transaction",
-  );
+  expect(await run("restored --note Disk --export later --key default.pem")).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("Recovered 2 transactions"),
+    stderr: expect.stringMatching(/CANNOT COUNT.*\n {2}gone\n/),
+  });
   await expect.poll(async () => (await agent.execute(refund())).status).toBe(200);
   expect((await agent.execute(request)).body.executionStatus).toBe("EXECUTED");
   expect(target.releasesOf(request.businessTransactionId)).toHaveLength(1);

@@ -30,6 +30,7 @@ test("verify passes a record and a receipt, and fails an altered record or the w
   expect(await run("verify record.json --key other.pem")).toMatchObject({
     code: 1,
     stdout: expect.stringContaining("NOT VALID"),
+    stderr: expect.stringContaining("/keys/KEY_ID"),
   });
   expect((await run("verify record.json --key another=default.pem")).code).toBe(1);
 

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { signVerdict } from "../../src/evidence/index.js";
+import { newKeyPair } from "../support/deployment.js";
 import { gist, LARGE, onBothStores, refund, refundPolicy, startScenario, tester, times } from "./scenario.js";
 
 const DENY_ALL = { ...refundPolicy, version: "2.0.0", rules: [{ id: "never", outcome: "deny" }] };
@@ -72,6 +73,38 @@ onBothStores("governance", (newDatabase) => {
     expect(gist(await d.send())).toBe("200 EXECUTED");
     expect((await decide(third, change)).body.outcome).toBe("APPLIED");
     expect(gist(await d.send())).toBe(DENIED);
+  });
+
+  test("an admin cannot stop their own removal, and a new API key neither drops a proposal nor is undone by it", async () => {
+    const d = await startScenario(newDatabase);
+    const [first, second] = [await d.addCaller("first-admin", ADMIN), await d.addCaller("second-admin", ADMIN)];
+    await d.apply({ config: { changes: { approvals: 1 } } });
+    const { callers } = d.gateway;
+    const statusWith = async (apiKey) => (await d.http("GET", "/me", { apiKey })).status;
+    const rekey = () => callers.enrol(second.name, { publicKey: newKeyPair().publicKey }, tester);
+
+    const removal = await callers.revoke(second.name, tester);
+    expect((await decide(second, removal, "reject")).body.error).toContain("their own removal");
+    await expect(rekey()).rejects.toThrow("waits for admins");
+    expect((await callers.rotate(second.name, tester)).outcome).toBe("APPLIED");
+    expect((await decide(first, removal, "reject")).body.outcome).toBe("REJECTED");
+
+    const rekeying = await rekey();
+    const { apiKey } = await callers.rotate(second.name, tester);
+    expect((await decide(first, rekeying)).body.outcome).toBe("APPLIED");
+    expect([await statusWith(second.apiKey), await statusWith(apiKey)]).toEqual([401, 200]);
+  });
+
+  test("a tenant's admin has no say in changes", async () => {
+    const d = await startScenario(newDatabase);
+    const config = { changes: { approvals: 1 } };
+    const local = await d.addCaller("acme-admin", { ...ADMIN, tenant: "acme" });
+    await expect(d.apply({ config })).rejects.toThrow("only 0 could sign");
+    await d.addCaller("admin", ADMIN);
+    await d.apply({ config });
+    const change = await d.apply({ policy: DENY_ALL });
+    for (const verb of ["approve", "reject"])
+      expect(gist(await decide(local, change, verb))).toBe("403 APPROVAL_INVALID");
   });
 
   test("a pause and a revocation work while the signer is down, are signed later, and outlast a restart", async () => {

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { audit, readTransactions } from "../../src/audit/index.js";
+import { audit, readExport } from "../../src/audit/index.js";
 import { parseCheckpoint, verifyConsistency, verifyDocument } from "../../src/evidence/index.js";
 import { query } from "../support/postgres.js";
 import { backUp } from "./backup.js";
@@ -105,6 +105,18 @@ onBothStores("the history", (newDatabase, store) => {
     }
   });
 
+  test("keeps counting erased spending when only a limit's window changes", async () => {
+    const within = (window) =>
+      withLimits({ id: "budget", per: "parameters.currency", sum: "parameters.amount", max: 100, window });
+    const d = await startScenario(newDatabase, { policy: within("1h") });
+    await d.gateway.erase((await d.send({ amount: 60 })).id, tester);
+    for (const window of ["24h", undefined, "1h"]) {
+      await d.apply({ policy: within(window) });
+      expect((await d.send({ amount: 41 })).body.code).toBe("LIMIT_EXCEEDED");
+    }
+    expect(gist(await d.send({ amount: 40 }))).toBe("200 EXECUTED");
+  });
+
   test("pauses releases when a backup is restored, until an operator goes on", async () => {
     const database = await newDatabase();
     const d = await startScenario(() => database);
@@ -141,12 +153,12 @@ onBothStores("the history", (newDatabase, store) => {
     const restore = await backUp(d, database);
     await d.manager.approve(approved.id);
     const [executed, unknown] = [await d.send(), await d.sendUnknown()];
-    const exported = readTransactions(await d.export(), d.publicKeys());
+    const exported = await readExport(await d.export(), d.publicKeys(), async ({ transactions }) => [...transactions]);
     await remembered(d);
     await restore();
     expect(gist(await d.send())).toBe("503 PAUSED");
 
-    expect(await d.gateway.acceptRestore(tester, "From the last export.", exported)).toBe(3);
+    expect(await d.gateway.acceptRestore(tester, "From the last export.", exported)).toMatchObject({ recoveredIds: 3 });
     await expect.poll(async () => gist(await d.send())).toBe("200 EXECUTED");
     expect((await d.send()).body.code).toBe("LIMIT_EXCEEDED");
     for (const { request } of [approved, executed]) expect(gist(await d.agent.execute(request))).toBe("200 EXECUTED");

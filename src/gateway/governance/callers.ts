@@ -6,7 +6,7 @@ import { sha256 } from "../../evidence/canonical.js";
 import type { Author } from "../../evidence/documents.js";
 import type { Caller, CallerChange, Passkey } from "../../evidence/governance-documents.js";
 import type { Context } from "../context.js";
-import { actFor, carryOut } from "./changes.js";
+import { actFor, carryOut, refused } from "./changes.js";
 import type { GovernanceState } from "./state.js";
 
 export type NewCaller = Pick<Caller, "name"> & Partial<Omit<Caller, "name" | "passkeys">>;
@@ -63,6 +63,9 @@ export function enrolCaller(
   return changeCaller(context, author, (state) => {
     const person = existing(state, name);
     if (!person.human) throw refused(`${name} is not a person.`);
+    // Its proposal would take the place of the removal's.
+    if (state.awaitsRemoval(name))
+      throw refused(`The removal of ${name} waits for admins. They must decide that first.`);
     requireOwnKey(state, name, "passkey" in key ? key.passkey.publicKey : key.publicKey);
     const keys = "passkey" in key ? { passkeys: [...person.passkeys, key.passkey] } : key;
     return { kind: "caller", change: "ENROLLED", caller: { ...person, ...keys } };
@@ -116,8 +119,4 @@ function existing(state: GovernanceState, name: string): Caller {
   const caller = state.callers.get(name);
   if (caller) return caller;
   throw refused(`There is no caller named ${name}.`);
-}
-
-function refused(message: string): GatewayError {
-  return new GatewayError("CHANGE_REFUSED", message);
 }

@@ -10,7 +10,7 @@ import { stillKnown } from "../access.js";
 import type { Context } from "../context.js";
 import { countHistory, newLimits } from "../limits.js";
 import type { Act } from "./history.js";
-import { type GovernanceState, type Proposal, Revision, subjectOf } from "./state.js";
+import { type GovernanceState, isNewApiKey, type Proposal, Revision, removes, subjectOf } from "./state.js";
 
 type Proposed = RevisionChange | CallerChange;
 
@@ -50,17 +50,14 @@ export function actFor(
     const message =
       `Changes need ${needed} admin signature(s), and ${when} only ${able} could sign. ` +
       "Add admins first: counterfoil callers add NAME --human --role admin --public-key FILE.";
-    throw new GatewayError("CHANGE_REFUSED", message);
+    throw refused(message);
   };
   const admins = [...state.callers.values()].filter(canSignChanges);
   const needed = approvalsNeeded(state, change);
   const others = admins.filter(({ name }) => !isAuthor(name, author)).length;
   if (others < needed) refuse(needed, others, "for this one");
 
-  const adminsAfter =
-    change.kind === "caller" && change.change === "REVOKED"
-      ? admins.filter(({ name }) => name !== change.caller.name)
-      : admins;
+  const adminsAfter = admins.filter(({ name }) => !removes(change, name));
   const neededAfter =
     (change.kind === "revision" ? change.definition : state.revision?.definition)?.changes.approvals ?? 0;
   if (adminsAfter.length < neededAfter) refuse(neededAfter, adminsAfter.length, "after this one");
@@ -72,7 +69,7 @@ export function actFor(
 export async function carryOut(context: Context, change: Proposed): Promise<ChangeAnswer> {
   const { governance } = context;
   const proposal = governance.state.proposals.get(subjectOf(change));
-  if (!proposal) return { outcome: "APPLIED" };
+  if (!proposal || isNewApiKey(change)) return { outcome: "APPLIED" };
   if (!isApproved(governance.state, proposal))
     return { outcome: "WAITING", waiting: viewOf(governance.state, proposal) };
 
@@ -111,10 +108,11 @@ export async function decideChange(
     proposed = proposal.entry.content.proposed;
     const invalid = (why: string): GatewayError => new GatewayError("APPROVAL_INVALID", why);
     const signer = stillKnown(context, admin.name);
-    if (!isAdmin(signer)) throw invalid("Only a person with the role admin may decide a change.");
+    if (!isAdmin(signer)) throw invalid("Only a person with the role admin and no tenant may decide a change.");
     if (canonical(sent) !== canonical(statement)) throw invalid("The signed statement is not the one for this change.");
     const fault = proofFault({ statement, proof }, signer);
     if (fault) throw invalid(fault);
+    if (verdict === "REJECT" && removes(proposed, admin.name)) throw invalid("Nobody rejects their own removal.");
     if (verdict === "REJECT") return [{ kind: "change-verdict", statement, proof }];
     if (isAuthor(admin.name, proposal.entry.content.author))
       throw invalid("Nobody approves a change that they proposed.");
@@ -123,8 +121,9 @@ export async function decideChange(
   return verdict === "REJECT" ? { outcome: "REJECTED" } : carryOut(context, proposed as Proposed);
 }
 
+/** A change binds the whole deployment, so a person of one tenant has no say in it. */
 export function isAdmin(caller: Caller | undefined): boolean {
-  return !!caller?.human && caller.roles.includes("admin");
+  return !!caller?.human && caller.tenant === undefined && caller.roles.includes("admin");
 }
 
 function canSignChanges(caller: Caller): boolean {
@@ -135,9 +134,8 @@ function isAuthor(name: string, author: Author): boolean {
   return author.verified && author.name === name;
 }
 
-/** A new API key changes nothing about who can sign, and must not wait when the old one has leaked. */
 function approvalsNeeded(state: GovernanceState, change: Proposed): number {
-  const guarded = change.kind === "revision" || (change.change !== "ROTATED" && isAdmin(change.caller));
+  const guarded = change.kind === "revision" || (!isNewApiKey(change) && isAdmin(change.caller));
   return guarded ? (state.revision?.definition.changes.approvals ?? 0) : 0;
 }
 
@@ -164,4 +162,8 @@ function viewOf(state: GovernanceState, proposal: Proposal): ChangeView {
     approvedBy: approversOf(state, proposal),
     approvalsNeeded: approvalsNeeded(state, proposed),
   };
+}
+
+export function refused(message: string): GatewayError {
+  return new GatewayError("CHANGE_REFUSED", message);
 }

@@ -6,10 +6,14 @@ import type { Author } from "../../evidence/documents.js";
 import type { Context } from "../context.js";
 import type { KeyInUse } from "../notary.js";
 import type { Signer, SigningKey } from "../ports/signer.js";
+import { refused } from "./changes.js";
 import type { Act } from "./history.js";
 import type { GovernanceState } from "./state.js";
 
 const FIRST_KEY_ID = "default";
+
+/** Signed only to see that a key works. No document has these bytes. */
+export const READINESS_MESSAGE = Buffer.from("counterfoil/readiness/v1\n");
 
 export interface Rotation {
   tenant?: string;
@@ -39,19 +43,30 @@ export async function rotateKey(context: Context, author: Author, rotation: Rota
   const signer = tenant === undefined ? context.signer : context.tenantSigners.get(tenant);
   if (!signer) throw refused(`The tenant ${tenant} has no signer of its own.`);
 
+  await governance.refresh();
+  const inUse = notary.keyFor();
+  const outgoing = { ...inUse, signer: previousSigner ?? inUse.signer };
+  const vouchesForItself = lost && tenant === undefined;
+  // Asked first, because making a key cannot be undone.
+  if (!vouchesForItself) {
+    const advice =
+      "If `signer` has changed, name the old configuration with --previous-config. If the key is gone, use --lost.";
+    await requireSigns(
+      context,
+      outgoing,
+      `The key ${outgoing.keyId} cannot sign for its successor, so no key was made. ${advice}`,
+    );
+  }
   const key = named(await signer.nextKey(), signer);
   // Once it is recorded every node signs with it, so it must be known to work.
-  await notary.signBytes(Buffer.from("counterfoil/readiness/v1\n"), key, true);
-  await governance.refresh();
-  const outgoing = notary.keyFor();
-  const signWith = lost && tenant === undefined ? key : { ...outgoing, signer: previousSigner ?? outgoing.signer };
+  await requireSigns(context, key, "The new key cannot sign, so the old one stays in use.");
   await governance.record(
     author,
     (state) => {
       if (state.signingKey()?.keyId !== outgoing.keyId) throw refused("Someone else has just rotated the key.");
       return [added(unused(state, key), tenant)];
     },
-    { signWith },
+    { signWith: vouchesForItself ? key : outgoing },
   );
   return listKeys(context).find(({ keyId }) => keyId === key.keyId) as KeyView;
 }
@@ -75,6 +90,12 @@ export function listKeys({ governance: { state } }: Context): KeyView[] {
   });
 }
 
+async function requireSigns({ notary }: Context, key: KeyInUse, otherwise: string): Promise<void> {
+  await notary.signBytes(READINESS_MESSAGE, key, true).catch(({ cause }: Error) => {
+    throw new GatewayError("SIGNING_UNAVAILABLE", otherwise, { cause });
+  });
+}
+
 function named(key: SigningKey, signer: Signer): KeyInUse {
   return { ...key, keyId: `key-${sha256(key.pem).slice(0, 16)}`, signer };
 }
@@ -87,8 +108,4 @@ function unused(state: GovernanceState, key: KeyInUse): KeyInUse {
 
 function added({ keyId, pem, handle }: KeyInUse, tenant?: string): Act {
   return { kind: "key", change: "ADDED", keyId, pem, tenant, attachment: { handle } };
-}
-
-function refused(message: string): GatewayError {
-  return new GatewayError("CHANGE_REFUSED", message);
 }

@@ -57,7 +57,7 @@ export class GovernanceState {
   readonly callersByKeyHash = new Map<string, string>();
   readonly keys = new Map<string, Key>();
   readonly pauses = new Map<string, PauseContent>();
-  /** At most one for the revision and one for each caller: a newer proposal or change replaces it. */
+  /** At most one for the revision and one for each caller: a newer proposal or change, short of a new API key, replaces it. */
   readonly proposals = new Map<string, Proposal>();
   readonly restorations: string[] = [];
   readonly #signingKeys = new Map<string | undefined, Key>();
@@ -86,6 +86,10 @@ export class GovernanceState {
     return [...this.proposals.values()].find(({ entry }) => entry.hash === hash);
   }
 
+  awaitsRemoval(name: string): boolean {
+    return [...this.proposals.values()].some(({ entry }) => removes(entry.content.proposed, name));
+  }
+
   apply(entry: GovernanceEntry): void {
     this.version = entry.position;
     this.origin ??= entry.content.origin;
@@ -100,7 +104,7 @@ export class GovernanceState {
         }
         break;
       case "caller":
-        this.#dropProposal(entry.content);
+        if (!isNewApiKey(entry.content)) this.#dropProposal(entry.content);
         this.#changeCaller(entry.content, entry.attachment?.apiKeyHash as string | undefined);
         break;
       case "proposal": {
@@ -166,4 +170,13 @@ export class GovernanceState {
 
 export function subjectOf(change: RevisionChange | CallerChange): string {
   return change.kind === "revision" ? "revision" : `caller ${change.caller.name}`;
+}
+
+/** A new API key changes nothing about who can sign. It waits for nobody, and leaves alone what does. */
+export function isNewApiKey(change: RevisionChange | CallerChange): boolean {
+  return change.kind === "caller" && change.change === "ROTATED";
+}
+
+export function removes(change: RevisionChange | CallerChange, name: string): boolean {
+  return change.kind === "caller" && change.change === "REVOKED" && change.caller.name === name;
 }

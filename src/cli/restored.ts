@@ -1,0 +1,64 @@
+import { readExport } from "../audit/index.js";
+import type { Recovery } from "../gateway/restore.js";
+import { onDatabase } from "./database.js";
+import { readGivenKeys } from "./key-files.js";
+import type { ConfigOption } from "./program.js";
+import { counted, print, tell, UsageError } from "./terminal.js";
+
+export async function restored(
+  options: ConfigOption & { note: string; export?: string; key?: string[] },
+): Promise<void> {
+  const { note, export: dir, key = [] } = options;
+  if ((dir === undefined) !== (key.length === 0)) throw new UsageError("--export and --key go together.");
+  const keys = await readGivenKeys(key);
+  await onDatabase(options, async (gateway, author) => {
+    if (!gateway.pause.read().restoredBackup) tell("This node's stateDir shows no sign of a restored backup.");
+    if (dir === undefined) await gateway.acceptRestore(author, note);
+    else {
+      const recovery = await readExport(dir, keys, ({ origin, transactions, governance }) => {
+        if (origin !== gateway.origin) throw new Error(`${dir} is an export of ${origin}, not of ${gateway.origin}.`);
+        return gateway.acceptRestore(author, note, transactions, governance);
+      });
+      report(recovery, dir);
+    }
+    print("The restoration is signed, and the nodes go on from here.");
+    tell(
+      `WARNING: the database does not know what was sent after the ${dir === undefined ? "backup" : "export"} was made.`,
+      "If an agent retries one of those ids, or asks again for the same target, it MAY BE SENT TWICE.",
+      "New callers and keys, pauses and policies are as they were in the backup: make later changes to them again.",
+      `Revocations, rotations and erasures since the ${dir === undefined ? "backup" : "export"} are UNDONE: make them again.`,
+    );
+  });
+}
+
+function report({ recoveredIds, erasedAgain, notErased, uncounted, revocations }: Recovery, dir: string): void {
+  print(
+    `Recovered ${counted(recoveredIds, "transaction")} from ${dir}.`,
+    erasedAgain > 0 ? `Erased ${counted(erasedAgain, "transaction")} again.` : [],
+    listed("Keys revoked again", revocations?.revokedKeys),
+    listed("Callers revoked again", revocations?.revokedCallers),
+  );
+  tell(
+    listed(
+      "WARNING: the duplicate guard and the limits CANNOT COUNT these ids, which the backup lacks and the export holds erased",
+      uncounted,
+    ),
+    listed("WARNING: NOT ERASED again, because they are not settled here. Settle each, then erase it", notErased),
+    listed(
+      "WARNING: these revoked admins are ADMINS AGAIN, without a working API key. See `counterfoil changes list`, or add an admin and revoke them",
+      revocations?.adminsToRemove,
+    ),
+    listed(
+      "WARNING: these callers have NO WORKING API KEY, since the backup's was replaced. Run `counterfoil callers rotate` for each",
+      revocations?.callersToRotate,
+    ),
+    listed(
+      "WARNING: a REPLACED KEY signs for these people again. Run `counterfoil callers set-key` for each",
+      revocations?.peopleToRekey,
+    ),
+  );
+}
+
+function listed(title: string, names: string[] = []): string[] {
+  return names.length > 0 ? [`${title}:`, ...names.map((name) => `  ${name}`)] : [];
+}
