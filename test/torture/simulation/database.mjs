@@ -142,7 +142,8 @@ export class Database {
       scheduler.after(late ? chance.between(20, IDLE_SESSION_MS) : this.#lag(), action);
     };
     const begin = () => {
-      const results = executor.begin(first);
+      const results = attempt(() => executor.begin(first));
+      if (results instanceof Error) return end(1, results);
       executor.rollback();
       if (namedLocks) executor.write([{ sql: "UPDATE sequence SET last = last + 256" }]);
       scheduler.after(IDLE_SESSION_MS, () => this.#unlock(locks));
