@@ -17,13 +17,19 @@ import type { Basis } from "./steps.js";
 export interface Wait {
   submitter: Submitter;
   role: string;
+  /** How many changes to callers the log held when it began. */
+  callerChanges: number;
   /** What each approver must sign, but for their name, verdict and reason. */
   statement: ApprovalStatement;
   /** Each with the hash of its approver as they were when it was verified. */
   verdicts: { signed: SignedVerdict<ApprovalStatement>; approverHash: string }[];
 }
 
-export function openWait(request: ApprovalRequestContent, { ruling, caller }: Basis, { origin }: Governance): Wait {
+export function openWait(
+  request: ApprovalRequestContent,
+  { ruling, caller }: Basis,
+  { origin, callerChanges }: Governance,
+): Wait {
   const { role, count } = request.approvers;
   ensure(
     ruling.outcome === "require-approval" && ruling.role === role && ruling.count === count,
@@ -34,7 +40,7 @@ export function openWait(request: ApprovalRequestContent, { ruling, caller }: Ba
     "the request waits longer than its rule allows",
   );
   const statement = approvalStatement(origin, request, { approver: "", verdict: "APPROVE" });
-  return { submitter: caller, role, statement, verdicts: [] };
+  return { submitter: caller, role, callerChanges: callerChanges.length, statement, verdicts: [] };
 }
 
 export function hearVerdict(wait: Wait, { statement, proof, createdAt }: ApprovalContent, people: Governance): void {
@@ -49,7 +55,7 @@ export function hearVerdict(wait: Wait, { statement, proof, createdAt }: Approva
   ensureInTime(wait, createdAt, `the verdict of ${who}`);
 
   // A rejection takes effect while the signer is down, and may then join the log behind changes that came after it.
-  const former = verdict === "REJECT" ? people.formerSelves(approver, Date.parse(createdAt)) : [];
+  const former = verdict === "REJECT" ? people.formerSelves(approver, wait.callerChanges) : [];
   const signed = { statement, proof };
   const person = former.find((was) => isEntitled(wait, was) && !proofFault(signed, was));
   const approverHash = hashOf(person ?? ensureStands(wait, signed, people));

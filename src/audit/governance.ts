@@ -45,9 +45,9 @@ export class Governance {
     return this.#callers.get(name);
   }
 
-  /** What that caller was until a change that is dated `time` or later. */
-  formerSelves(name: string, time: number): Caller[] {
-    return (this.#formerCallers.get(name) ?? []).filter(({ until }) => time <= until).map(({ caller }) => caller);
+  /** What that caller has been since the log held `changes` changes to callers. Clocks can step back; the log cannot. */
+  formerSelves(name: string, changes: number): Caller[] {
+    return (this.#formerCallers.get(name) ?? []).filter(({ until }) => changes < until).map(({ caller }) => caller);
   }
 
   isInForce(revisionHash: string): boolean {
@@ -90,7 +90,7 @@ export class Governance {
     this.callerChanges.push({ hash, change, caller });
     if (before) {
       const former = this.#formerCallers.get(caller.name) ?? [];
-      former.push({ caller: before, until: Date.parse(content.createdAt) });
+      former.push({ caller: before, until: this.callerChanges.length });
       this.#formerCallers.set(caller.name, former);
     }
     if (change === "REVOKED") this.#callers.delete(caller.name);

@@ -9,6 +9,10 @@ const OTHER_KEY = [
   "at /keys/KEY_ID, and an audit shows that the first vouches for it. A tenant's receipt needs both its key and the deployment's.",
 ];
 
+const HOLDS_DOCUMENT = /"(trustRecord|intent|refusal|resolution)"\s*:\s*\{/;
+const ANSWER =
+  "If this is an answer of the API, save only its signed member (trustRecord, intent, refusal or resolution), and verify that.";
+
 export async function verify(file: string, options: JsonOption & { key: string[] }): Promise<void> {
   const [text, keys] = await Promise.all([readTextFile(file, MAX_DOCUMENT_BYTES), readGivenKeys(options.key)]);
   const { kind, ...result } = verifyJson(text, keys);
@@ -16,5 +20,6 @@ export async function verify(file: string, options: JsonOption & { key: string[]
   else if (result.valid) print(`Valid: ${file} is a genuine ${kind}.`);
   else print(`NOT VALID: ${file}`, ...result.errors.map((error) => `  ${error}`));
   if (!options.json && result.hashValid && !result.signatureValid) tell(OTHER_KEY);
+  if (!options.json && kind === undefined && HOLDS_DOCUMENT.test(text)) tell(ANSWER);
   if (!result.valid) process.exitCode = EXIT_FAILED;
 }

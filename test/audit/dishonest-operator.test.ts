@@ -197,8 +197,16 @@ describe("approvals", () => {
       "the submitter's": ["own request", verdictOf("support-agent", {}, {})],
       "a revoked person's": ["was not a human", (h) => [revoke(h, "north", time(-1)), approveAll(h)]],
       "a revoked person's, backdated": ["was not a human", (h) => [revoke(h, "north", time(1)), approveAll(h)]],
-      "a rejection that was signed after a later revocation": [
+      "a rejection that is logged after a revocation, whatever the clock said": [
         PASSES,
+        (h) => {
+          const waiting = h.askApproval(asked());
+          revoke(h, "north", time(-1));
+          h.giveVerdict(waiting, "north", { verdict: "REJECT" });
+        },
+      ],
+      "a rejection by someone revoked before the request": [
+        "was not a human",
         (h) => [revoke(h, "north", time(1)), verdictOf("north", { verdict: "REJECT" })(h)],
       ],
       "a release after an approver's key was replaced": [

@@ -10,6 +10,7 @@ async function withOneRefund() {
   const { trustRecord } = (await deployment.agent.execute(refund({ businessTransactionId: "one" }))).body;
   save(deployment.dir, {
     "record.json": savedOnWindows(JSON.stringify(trustRecord, null, 2)),
+    "answer.json": JSON.stringify(await deployment.agent.read("one")),
     "receipt.json": JSON.stringify((await deployment.agent.get("/receipts/one")).body),
     "default.pem": savedOnWindows(deployment.publicKeys().default),
     "other.pem": newKeyPair().publicKey,
@@ -33,6 +34,8 @@ test("verify passes a record and a receipt, and fails an altered record or the w
     stderr: expect.stringContaining("/keys/KEY_ID"),
   });
   expect((await run("verify record.json --key another=default.pem")).code).toBe(1);
+
+  await fails(run("verify answer.json --key default.pem"), /only its signed member \(trustRecord, intent/);
 
   edit(join(dir, "record.json"), "78000", "78001");
   const altered = await run("verify record.json --key default.pem --json");
