@@ -1,5 +1,4 @@
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import Sqlite from "better-sqlite3";
 import pLimit from "p-limit";
 import { expect, onTestFinished, test } from "vitest";
@@ -22,8 +21,10 @@ const CUTS = {
   "loses its answer": /^EXECUTED/,
 };
 
-/** 1,000 cut releases, among enough whole ones that the breaker is mostly closed. */
-const PLAN = Array.from({ length: 125 }, () => [...Object.keys(CUTS), "whole"]).flat();
+const PLAN = Array.from({ length: 125 }, () => Object.keys(CUTS)).flat();
+
+/** The breaker opens at 20 unknowns in a row, so a whole release follows each batch of cut ones. */
+const BATCH = 19;
 
 onBothStores("A service built on the receiver kit", (newDatabase) => {
   test("settles 1,000 cut releases with no person, in agreement with its ledger", { timeout: 180_000 }, async () => {
@@ -50,15 +51,16 @@ onBothStores("A service built on the receiver kit", (newDatabase) => {
     };
     target.onProbe = async (call) => (await send(survivor, "probe", call.body).catch(() => ({ body: {} }))).body;
 
-    const requests = PLAN.map((reason) => refund({ parameters: { amount: 500, currency: "INR", reason } }));
-    const firstAnswers = await pLimit(32).map(requests, async (request) => {
-      for (;;) {
-        const { body } = await agent.execute(request);
-        if (body.code !== "CONNECTOR_UNAVAILABLE") return body.executionStatus;
-        await sleep(50);
-      }
-    });
-    expect(firstAnswers.filter((status) => status === "UNKNOWN")).toHaveLength(1000);
+    const requests = [];
+    async function execute(reason) {
+      const request = refund({ parameters: { amount: 500, currency: "INR", reason } });
+      requests.push(request);
+      expect((await agent.execute(request)).body.executionStatus).toBe(reason === "whole" ? "EXECUTED" : "UNKNOWN");
+    }
+    for (let start = 0; start < PLAN.length; start += BATCH) {
+      await Promise.all(PLAN.slice(start, start + BATCH).map(execute));
+      await execute("whole");
+    }
     await victim.kill();
 
     const unsettled = async () => (await manager.get("/execution-intents/unfinalized")).body.intents.length;
