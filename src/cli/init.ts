@@ -31,5 +31,5 @@ export async function init(dir: string | undefined, { connector }: { connector: 
     "counterfoil doctor",
     "counterfoil serve",
   ];
-  print("", "Next:", ...steps.map((step) => `  ${step}`));
+  print("", "Next (through npx, unless counterfoil is on your PATH):", ...steps.map((step) => `  ${step}`));
 }

@@ -18,12 +18,14 @@ interface Starter {
 }
 
 const OWN_SCHEMAS = `
+    # The duplicate guard needs one spelling for each target: ORD-7 and #ORD-7 would be two.
+    target: { type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9_-]*$" }
     parameters: # JSON Schema. A member that is not declared is refused
       type: object
       required: [amount, currency]
       properties:
         amount: { type: integer, minimum: 1, description: "In the currency's smallest unit" }
-        currency: { type: string, pattern: "^[A-Z]{3}$" }
+        currency: { type: string, enum: [INR] } # The policy's amounts mean something in one currency only.
         reason: { type: string }`;
 
 const ORDER_REFUND = {
@@ -126,6 +128,7 @@ rules:
     outcome: allow
   - id: needs-manager # counterfoil callers add store-manager --human --role manager
     outcome: require-approval
+    reason: A manager approves refunds of this size.
     approvers: { role: manager, count: 1 }
     expires: 24h
 

@@ -5,6 +5,9 @@ import { iso } from "./database-time.js";
 import type { Key } from "./governance/state.js";
 import type { Signer } from "./ports/signer.js";
 
+/** Signed only to see that a key works. No document has these bytes. */
+export const READINESS_MESSAGE = Buffer.from("counterfoil/readiness/v1\n");
+
 export type KeyInUse = Pick<Key, "keyId" | "pem" | "handle"> & { signer: Signer };
 
 /** Signs documents with the right key, and believes no remote signer unchecked. */
@@ -49,7 +52,7 @@ export class Notary {
   /** Proves that this node can sign with each key in use. */
   async check(): Promise<void> {
     const keys = [undefined, ...this.#context.tenantSigners.keys()].map((tenant) => this.keyFor(tenant));
-    await Promise.all(keys.map((key) => this.signBytes(Buffer.from("counterfoil/readiness/v1\n"), key, true)));
+    await Promise.all(keys.map((key) => this.signBytes(READINESS_MESSAGE, key, true)));
   }
 }
 

@@ -20,7 +20,7 @@ export type Ruling =
 
 export interface Limit {
   id: string;
-  /** Names what is added up: a hash of the policy's name and the limit's id, `per`, `sum` and window, but not `max`. */
+  /** Names what is added up: a hash of the policy's name and the limit's id, `per` and `sum`, then its window. */
   meter: string;
   /** Null for a limit that never forgets. */
   windowMs: number | null;

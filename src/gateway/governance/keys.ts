@@ -4,16 +4,13 @@ import type { KeyView } from "../../api/views.js";
 import { sha256 } from "../../evidence/canonical.js";
 import type { Author } from "../../evidence/documents.js";
 import type { Context } from "../context.js";
-import type { KeyInUse } from "../notary.js";
+import { type KeyInUse, READINESS_MESSAGE } from "../notary.js";
 import type { Signer, SigningKey } from "../ports/signer.js";
 import { refused } from "./changes.js";
 import type { Act } from "./history.js";
 import type { GovernanceState } from "./state.js";
 
 const FIRST_KEY_ID = "default";
-
-/** Signed only to see that a key works. No document has these bytes. */
-export const READINESS_MESSAGE = Buffer.from("counterfoil/readiness/v1\n");
 
 export interface Rotation {
   tenant?: string;
