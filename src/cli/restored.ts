@@ -1,5 +1,5 @@
 import { readExport } from "../audit/index.js";
-import type { Recovery } from "../gateway/restore.js";
+import type { Recovery } from "../gateway/repair/restore.js";
 import { onDatabase } from "./database.js";
 import { readGivenKeys } from "./key-files.js";
 import type { ConfigOption } from "./program.js";

@@ -1,7 +1,7 @@
 /** Commands about what is in force: trying a draft on the past, applying it, and pausing. */
 import { type PauseRequest, parse, pauseRequest } from "../api/requests.js";
 import { loadDefinition } from "../config/load.js";
-import type { ChangedDecision, Ruled } from "../gateway/what-if.js";
+import type { ChangedDecision, Ruled } from "../gateway/reading/what-if.js";
 import { onDatabase, shortHash, tellOutcome } from "./database.js";
 import { definitionDifference } from "./difference.js";
 import { type ConfigOption, configFile } from "./program.js";

@@ -1,15 +1,15 @@
-import type { Background } from "./background.js";
-import type { Breaker } from "./breaker.js";
-import type { Commits } from "./commits.js";
-import type { DatabaseTime } from "./database-time.js";
 import type { Governance } from "./governance/history.js";
-import type { EvidenceLog } from "./log.js";
-import type { Notary } from "./notary.js";
+import type { Breaker } from "./path/breaker.js";
 import type { Connector, SignalSource, WebhookEndpoint } from "./ports/connector.js";
 import type { Clock, Logger, NodeMemory, Random } from "./ports/runtime.js";
 import type { Signer, VerifySignature } from "./ports/signer.js";
 import type { Store } from "./ports/store.js";
-import type { RestoreGuard } from "./restore-guard.js";
+import type { EvidenceLog } from "./publishing/log.js";
+import type { RestoreGuard } from "./repair/restore-guard.js";
+import type { Background } from "./timing/background.js";
+import type { DatabaseTime } from "./timing/database-time.js";
+import type { Commits } from "./transactions/commits.js";
+import type { Notary } from "./transactions/notary.js";
 
 /** All that a gateway is given. */
 export interface Ports {

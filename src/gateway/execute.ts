@@ -5,17 +5,17 @@ import type { TransactionAnswer } from "../api/views.js";
 import type { Authorization } from "../evidence/documents.js";
 import { envelopeFault } from "../evidence/envelope.js";
 import type { Caller } from "../evidence/governance-documents.js";
-import { answerOf } from "./answers.js";
-import { type Application, applicationOf, claim, refusalFor, targetBusy } from "./application.js";
-import { spendApprovals } from "./approval-standing.js";
-import { approvalRequest, signRelease } from "./authorize.js";
+import { spendApprovals } from "./approvals/standing.js";
 import type { Context } from "./context.js";
-import { orderFor, releaseOf } from "./documents.js";
-import { type Judgement, judge } from "./judge.js";
-import { recordLateAnswer, recordOutcome } from "./outcomes.js";
+import { type Application, applicationOf, claim, refusalFor, targetBusy } from "./path/application.js";
+import { approvalRequest, signRelease } from "./path/authorize.js";
+import { type Judgement, judge } from "./path/judge.js";
+import { recordLateAnswer, recordOutcome } from "./path/outcomes.js";
+import { answerRetry, loadRetried } from "./path/retries.js";
 import type { Connector, ReleaseOutcome } from "./ports/connector.js";
 import type { StoredTransaction } from "./ports/store.js";
-import { answerRetry, loadRetried } from "./retries.js";
+import { answerOf } from "./reading/answers.js";
+import { orderFor, releaseOf } from "./transactions/documents.js";
 
 /** Each new judgement follows a change of governance, and those are rare. */
 const MAX_JUDGEMENTS = 8;

@@ -1,13 +1,13 @@
 /** All background work. Every node sweeps; leases keep them from doing the same thing, and nothing here re-sends. */
 import { messageOf } from "../api/errors.js";
 import { hasOutcome, isInFlight } from "../evidence/lifecycle.js";
-import { amend } from "./amend.js";
-import { advanceWait } from "./approvals.js";
+import { advanceWait } from "./approvals/waiting.js";
 import type { Context } from "./context.js";
-import { standingOf } from "./documents.js";
 import type { StoredTransaction } from "./ports/store.js";
-import { probe, probeSubjectOf } from "./probes.js";
-import { deliverDue, dropOrphans } from "./webhooks.js";
+import { deliverDue, dropOrphans } from "./publishing/webhooks.js";
+import { probe, probeSubjectOf } from "./repair/probes.js";
+import { amend } from "./transactions/amend.js";
+import { standingOf } from "./transactions/documents.js";
 
 /** Well under the second within which a revoked key stops working and a document joins the log. */
 const TICK_MS = 250;

@@ -4,12 +4,12 @@ import type { JsonObject } from "../../evidence/canonical.js";
 import type { Author } from "../../evidence/documents.js";
 import type { GovernanceContents } from "../../evidence/governance-documents.js";
 import { type Draft, draft } from "../../evidence/seal.js";
-import { shared } from "../batcher.js";
-import { storeUnavailable } from "../commits.js";
 import type { Context } from "../context.js";
-import { iso } from "../database-time.js";
-import type { KeyInUse } from "../notary.js";
 import { Conflict, type GovernanceEntry } from "../ports/store.js";
+import { shared } from "../timing/batcher.js";
+import { iso } from "../timing/database-time.js";
+import { storeUnavailable } from "../transactions/commits.js";
+import type { KeyInUse } from "../transactions/notary.js";
 import { GovernanceState } from "./state.js";
 
 const MAX_CONFLICTS = 50;

@@ -4,8 +4,8 @@ import type { FastifyReply, FastifyRequest } from "fastify";
 import { GatewayError } from "../../api/errors.js";
 import { sha256 } from "../../evidence/canonical.js";
 import type { Caller } from "../../evidence/governance-documents.js";
-import { storeUnavailable } from "../../gateway/commits.js";
 import type { Gateway } from "../../gateway/gateway.js";
+import { storeUnavailable } from "../../gateway/transactions/commits.js";
 import { systemRandom } from "../../runtime/system.js";
 import { isFromConsole } from "./site.js";
 

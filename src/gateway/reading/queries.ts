@@ -1,0 +1,154 @@
+/** Reading: lists, intents, records and timelines, each within what the reader may see. */
+import { GatewayError } from "../../api/errors.js";
+import type { PageQuery, TransactionQuery } from "../../api/requests.js";
+import type { AttentionPage, Identity, IntentPage, IntentView, Timeline, TransactionPage } from "../../api/views.js";
+import type { Caller } from "../../evidence/governance-documents.js";
+import type { Receipt } from "../../evidence/receipt.js";
+import { published, type TrustRecord } from "../../evidence/seal.js";
+import { loadFor, mayInvoke, requireHuman, scopeOf } from "../access.js";
+import type { Context } from "../context.js";
+import type { Page, Row, RowFilter, StoredTransaction } from "../ports/store.js";
+import { storeUnavailable } from "../transactions/commits.js";
+import { entryOf, targetKeyOf } from "../transactions/documents.js";
+import { detailOf, intentViewOf, summaryOf, timelineOf } from "./views.js";
+
+const SCAN_ROWS = 500;
+/** A list leaves out a large request. Few of those are loaded at a time, so memory stays bounded. */
+const SCAN_LARGE_ROWS = 8;
+
+interface Paged<Item> {
+  items: Item[];
+  nextCursor?: string;
+}
+
+export async function rowPage(
+  { store }: Context,
+  filter: RowFilter,
+  { limit, cursor }: PageQuery,
+  order: Page["order"],
+): Promise<Paged<Row>> {
+  const after = cursor === undefined ? undefined : Number(cursor);
+  const rows = await store.transactions.list(filter, { order, after, limit: limit + 1 }).catch(storeUnavailable);
+  const items = rows.slice(0, limit);
+  return { items, nextCursor: rows.length > limit ? String(items.at(-1)?.seq) : undefined };
+}
+
+/** Oldest first, with their documents. */
+export async function loadPage(
+  context: Context,
+  filter: RowFilter,
+  query: PageQuery,
+): Promise<Paged<StoredTransaction>> {
+  const { items, nextCursor } = await rowPage(context, filter, query, "oldest");
+  return {
+    items: await context.store.transactions.load(items.map(({ id }) => id)).catch(storeUnavailable),
+    nextCursor,
+  };
+}
+
+/** The whole history, oldest first, a page at a time. */
+export async function* everyTransaction(
+  context: Context,
+  filter: RowFilter,
+  isWanted: (row: Row) => boolean = () => true,
+): AsyncGenerator<StoredTransaction[]> {
+  let cursor: string | undefined;
+  do {
+    const page = await rowPage(context, filter, { limit: SCAN_ROWS, cursor }, "oldest");
+    let ids: string[] = [];
+    let large = 0;
+    for (const row of page.items.filter(isWanted)) {
+      ids.push(row.id);
+      if (row.request !== "" || ++large % SCAN_LARGE_ROWS !== 0) continue;
+      yield await context.store.transactions.load(ids);
+      ids = [];
+    }
+    if (ids.length > 0) yield await context.store.transactions.load(ids);
+    cursor = page.nextCursor;
+  } while (cursor !== undefined);
+}
+
+export async function listTransactions(
+  context: Context,
+  reader: Caller,
+  query: TransactionQuery,
+): Promise<TransactionPage> {
+  const { caller = query.caller, tenant } = scopeOf(reader);
+  if (query.caller !== undefined && query.caller !== caller) return { transactions: [] };
+  const filter: RowFilter = {
+    caller,
+    tenant,
+    action: query.action,
+    status: query.status,
+    states: query.state && [query.state],
+    targetKey: query.target && targetKeyOf(query.target),
+    search: query.search === undefined ? undefined : { id: query.search.trim(), targetKey: targetKeyOf(query.search) },
+    createdFrom: query.from === undefined ? undefined : Date.parse(query.from),
+    createdBefore: query.before === undefined ? undefined : Date.parse(query.before),
+  };
+  const { items, nextCursor } = await rowPage(context, filter, query, "newest");
+  return { transactions: items.map((row) => summaryOf(row, context.time.now())), nextCursor };
+}
+
+/** The operators' list: unknown, overdue, contradicted, or answered with no record yet. */
+export async function listAttention(context: Context, person: Caller, query: PageQuery): Promise<AttentionPage> {
+  requireHuman(person);
+  const { items, nextCursor } = await loadPage(context, { ...scopeOf(person), attentionBy: context.time.now() }, query);
+  return { transactions: items.map((stored) => detailOf(context, stored)), nextCursor };
+}
+
+export async function listUnfinalized(context: Context, person: Caller, query: PageQuery): Promise<IntentPage> {
+  requireHuman(person);
+  const filter: RowFilter = {
+    ...scopeOf(person),
+    states: ["PREPARED", "RELEASED", "ERRORED"],
+    attentionBy: Number.MAX_SAFE_INTEGER,
+  };
+  const { items, nextCursor } = await loadPage(context, filter, query);
+  return { intents: items.flatMap((stored) => intentViewOf(stored, context.time.now()) ?? []), nextCursor };
+}
+
+export async function loadIntent(context: Context, reader: Caller, id: string): Promise<StoredTransaction> {
+  const stored = await loadFor(context, reader, id, "EXECUTION_INTENT_NOT_FOUND");
+  if (entryOf(stored, "intent")) return stored;
+  throw new GatewayError("EXECUTION_INTENT_NOT_FOUND", `Transaction ${id} has no intent${orErased(stored)}.`);
+}
+
+export async function readIntent(context: Context, reader: Caller, id: string): Promise<IntentView> {
+  return intentViewOf(await loadIntent(context, reader, id), context.time.now()) as IntentView;
+}
+
+export async function readTimeline(context: Context, reader: Caller, id: string): Promise<Timeline> {
+  return timelineOf(context, await loadFor(context, reader, id), reader);
+}
+
+export async function readTrustRecord(context: Context, reader: Caller, id: string): Promise<TrustRecord> {
+  return recordOf(await loadFor(context, reader, id, "TRUST_RECORD_NOT_FOUND"));
+}
+
+export async function readReceipt(context: Context, reader: Caller, id: string): Promise<Receipt> {
+  const stored = await loadFor(context, reader, id, "TRUST_RECORD_NOT_FOUND");
+  return context.log.receipt(stored.seq, recordOf(stored)).catch(storeUnavailable);
+}
+
+export function identityOf({ origin, governance }: Context, caller: Caller): Identity {
+  const allowed = [...(governance.state.revision?.actions.values() ?? [])].filter(({ name }) =>
+    mayInvoke(caller, name),
+  );
+  const actions = allowed.map(({ name, definition: { description, parameters, target, signals } }) => {
+    const claimed = Object.entries(signals).filter(([, { source }]) => source === undefined);
+    const schemas = Object.fromEntries(claimed.map(([signal, { schema }]) => [signal, schema]));
+    return { name, description, parameters, target, signals: schemas };
+  });
+  return { origin, name: caller.name, human: caller.human, roles: caller.roles, tenant: caller.tenant, actions };
+}
+
+function recordOf(stored: StoredTransaction): TrustRecord {
+  const record = published(entryOf(stored, "trust-record"));
+  if (record) return record;
+  throw new GatewayError("TRUST_RECORD_NOT_FOUND", `Transaction ${stored.id} has no Trust Record${orErased(stored)}.`);
+}
+
+function orErased(stored: StoredTransaction): string {
+  return entryOf(stored, "erasure") ? ": its documents were erased" : "";
+}

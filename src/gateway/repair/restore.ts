@@ -1,0 +1,132 @@
+/** How an operator goes on after a backup was restored. */
+import { GatewayError } from "../../api/errors.js";
+import { canonical, sha256 } from "../../evidence/canonical.js";
+import type { Author, ExecutionStatus, RecoveredContent, Submitter, Transaction } from "../../evidence/documents.js";
+import { hasOutcome, type Standing, type TransactionDocument } from "../../evidence/lifecycle.js";
+import { draft } from "../../evidence/seal.js";
+import type { Context } from "../context.js";
+import { type ExportedGovernance, type Revocations, revokeAgain } from "../governance/revoke-again.js";
+import { missingCharges } from "../path/limits.js";
+import type { Charge, StoredTransaction } from "../ports/store.js";
+import { everyTransaction } from "../reading/queries.js";
+import { amend, heading } from "../transactions/amend.js";
+import { targetKeyOf } from "../transactions/documents.js";
+import { erase, partialRequest } from "../transactions/erase.js";
+import { blank, changeOf, placed } from "../transactions/progress.js";
+
+const AT_ONCE = 200;
+
+/** A transaction as an export made after the backup shows it. */
+export interface Exported {
+  id: string;
+  transaction?: Transaction;
+  caller?: Submitter;
+  executionStatus: ExecutionStatus;
+  erased?: boolean;
+}
+
+export interface Recovery {
+  /** How many transactions the database had lost, or lost the outcome of. */
+  recoveredIds: number;
+  erasedAgain: number;
+  /** Erased in the export, and not settled here. */
+  notErased: string[];
+  /** Lost, and erased in the export. Nothing says what they were, so neither the guard nor a limit counts them. */
+  uncounted: string[];
+  revocations?: Revocations;
+}
+
+/** Does again what the export shows revoked or erased, marks its ids as used, then signs that the deployment goes on. */
+export async function acceptRestore(
+  context: Context,
+  author: Author,
+  note: string,
+  exported: AsyncIterable<Exported> | Iterable<Exported> = [],
+  governance?: ExportedGovernance,
+): Promise<Recovery> {
+  const revocations = governance && (await revokeAgain(context, author, governance));
+  const recovery: Recovery = { recoveredIds: 0, erasedAgain: 0, notErased: [], uncounted: [], revocations };
+  let page: Exported[] = [];
+  const flush = async (): Promise<void> => {
+    const recovered = await Promise.all(page.map((each) => recover(context, each, author)));
+    recovery.recoveredIds += recovered.filter(Boolean).length;
+    await Promise.all(page.filter(({ erased }) => erased).map(({ id }) => eraseAgain(context, id, author, recovery)));
+    page = [];
+  };
+  for await (const each of exported) if (page.push(each) === AT_ONCE) await flush();
+  await flush();
+
+  // A request that waits in the backup may have been approved and released since, so it must not be released again.
+  for await (const waiting of everyTransaction(context, { waitingFor: "APPROVAL" })) {
+    page = waiting.map(({ id }) => ({ id, executionStatus: "PENDING" }));
+    await flush();
+  }
+
+  const { recoveredIds } = recovery;
+  const abandonedCheckpoint = context.restoreGuard.checkpoint ?? "";
+  await context.governance.record(author, () => [{ kind: "restoration", abandonedCheckpoint, recoveredIds, note }]);
+  return recovery;
+}
+
+async function eraseAgain(context: Context, id: string, author: Author, recovery: Recovery): Promise<void> {
+  if ((await context.commits.load(id))?.action === "") recovery.uncounted.push(id);
+  try {
+    if ((await erase(context, id, author)).isNew) recovery.erasedAgain++;
+  } catch (error) {
+    if (!(error instanceof GatewayError && error.code === "WRONG_STATE")) throw error;
+    recovery.notErased.push(id);
+  }
+}
+
+async function recover(context: Context, exported: Exported, author: Author): Promise<boolean> {
+  const { id, transaction, caller } = exported;
+  // What still waited when the export was made may have been released since.
+  const executionStatus = (
+    hasOutcome(exported) ? exported.executionStatus : "UNKNOWN"
+  ) as RecoveredContent["executionStatus"];
+  const document = (now: number): TransactionDocument =>
+    draft("recovered", { ...heading("recovered", id, now), transaction, caller, executionStatus, author });
+  const charges = (stored: StoredTransaction, now: number): Charge[] => {
+    const { revision } = context.governance.state;
+    return revision ? missingCharges(revision, stored, now) : [];
+  };
+
+  const known = await context.commits.load(id);
+  if (known) {
+    const after = await amend(context, known, (stored, standing, now) => {
+      if (!addsTo(standing, exported)) return {};
+      return { documents: [document(now)], charges: charges(stored, now), mustSign: true };
+    });
+    return after.status !== known.status;
+  }
+
+  const governanceVersion = context.governance.state.version;
+  const signed = await context.notary.signAll([document(context.time.now())], context.notary.keyFor(caller?.tenant));
+  const request = transaction ? canonical(transaction) : partialRequest(id, "", {});
+  const identity = {
+    transaction: transaction ?? { businessTransactionId: id, action: "", target: "", parameters: {} },
+    request,
+    transactionHash: sha256(request),
+  };
+  const { verdict } = await context.commits.admit({
+    id,
+    governanceVersion,
+    draws: [],
+    bytes: request.length,
+    change: ({ now }, seq) => {
+      const before = blank(seq, now, caller ?? { id: "" }, identity, targetKeyOf(identity.transaction.target));
+      return changeOf(context, before, { entries: placed(signed), charges: charges(before, now) }, now);
+    },
+  });
+  if (verdict === "ADMITTED") return true;
+  await context.governance.refresh();
+  return recover(context, exported, author);
+}
+
+/** The database may have learnt more since the export, so nothing here unsays a payment or the target's own word. */
+function addsTo(standing: Standing, exported: Exported): boolean {
+  if (standing.erased || standing.executionStatus === "EXECUTED") return false;
+  if (standing.waitingFor === "APPROVAL" || exported.executionStatus === "EXECUTED") return true;
+  // An intent without an outcome settles by probe or by hand, as any other does.
+  return hasOutcome(exported) && !hasOutcome(standing);
+}
