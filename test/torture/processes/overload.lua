@@ -10,10 +10,11 @@ function request()
   return wrk.format("POST", nil, headers, template:format("load-" .. sent, sent))
 end
 
-if pause > 0 then
-  function delay()
-    return math.random(0, 2 * pause)
+function delay()
+  if sent == 0 then
+    return tonumber(os.getenv("CONNECT_MS"))
   end
+  return math.random(0, 2 * pause)
 end
 
 function done(summary)

@@ -9,6 +9,8 @@ import { refund, startCluster } from "./cluster.mjs";
 import { until, withCleanUp } from "./support.mjs";
 
 const DEFAULT_TIMEOUT = "10s";
+/** A busy node accepts connections slowly. All are opened first, so that the load reaches it and not just the kernel. */
+const CONNECT_SECONDS = 4;
 const SLICES = 10;
 /** The peak of the last three slices, against that of the first five, during which the heap and the caches fill. */
 const MOST_GROWTH = 1.15;
@@ -16,7 +18,7 @@ const MODES = {
   /** 50 places and a target that takes 250 ms serve at most 200 a second, and about 2,500 are offered. */
   bounded: { server: { maxInFlight: 50 }, targetMs: 250, connections: 300, pauseMs: 100, leastOverload: 9 },
   /** Default settings, and twice as many connections as the node has places, each sending as fast as it can. */
-  defaults: { server: {}, targetMs: 0, connections: 8_192, pauseMs: 0, leastOverload: 1 },
+  defaults: { server: {}, targetMs: 0, connections: 8_192, pauseMs: 0, leastOverload: 1.5 },
 };
 
 const residentMb = (pid) => Math.round(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1] / 1024);
@@ -33,8 +35,21 @@ async function overload(defer, { server, targetMs, connections, pauseMs, leastOv
   };
 
   const script = join(import.meta.dirname, "overload.lua");
-  const args = ["-t1", `-c${connections}`, `-d${seconds}s`, "--timeout=60s", "-s", script, `${node.url}/execute`];
-  const env = { PATH: process.env.PATH, API_KEY: cluster.apiKeys.agent, PAUSE_MS: String(pauseMs) };
+  const args = [
+    "-t1",
+    `-c${connections}`,
+    `-d${CONNECT_SECONDS + seconds}s`,
+    "--timeout=60s",
+    "-s",
+    script,
+    `${node.url}/execute`,
+  ];
+  const env = {
+    PATH: process.env.PATH,
+    API_KEY: cluster.apiKeys.agent,
+    PAUSE_MS: pauseMs,
+    CONNECT_MS: CONNECT_SECONDS * 1000,
+  };
   const wrk = promisify(execFile)("wrk", args, { env });
   defer(() => wrk.child.kill());
   const [{ stdout }, { slices, refusalsMs }] = await Promise.all([wrk, watch(cluster, ledger, seconds)]);
@@ -49,7 +64,7 @@ async function overload(defer, { server, targetMs, connections, pauseMs, leastOv
   );
   const served = answers - refused;
   const peak = (some) => Math.max(...some.map(({ peakMb }) => peakMb));
-  const refusalMs = (share) => refusalsMs[Math.floor(refusalsMs.length * share)]?.toFixed(1);
+  const refusalMs = (share) => refusalsMs[Math.floor(refusalsMs.length * share)]?.toFixed(1) ?? "-";
 
   console.log(
     `  Offered ${Math.round(answers / seconds)}/s, served ${Math.round(served / seconds)}/s: ${(answers / served).toFixed(1)} times`,
@@ -73,6 +88,9 @@ async function overload(defer, { server, targetMs, connections, pauseMs, leastOv
 
 /** Prints memory and progress, and times refusals with requests of its own, one after another. */
 async function watch(cluster, ledger, seconds) {
+  // Opens the connection that the timed requests use.
+  await cluster.http("/health");
+  await sleep(CONNECT_SECONDS * 1000);
   const startedAt = performance.now();
   const elapsedSeconds = () => (performance.now() - startedAt) / 1000;
   const refusalsMs = [];
