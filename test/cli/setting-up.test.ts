@@ -54,7 +54,7 @@ describe("init", () => {
     const paths = [];
     const api = createServer((request, response) => {
       paths.push(request.url);
-      response.setHeader("content-type", "application/json").end('{"status":"succeeded","id":"rf_1"}');
+      response.setHeader("content-type", "application/json").end('{"status":"succeeded","id":"rf_1","amount":78000}');
     });
     await once(api.listen(0, "127.0.0.1"), "listening");
     onTestFinished(() => void api.close());
