@@ -12,7 +12,7 @@ const YOUNG_GENERATION_MB = 48;
 
 export async function serve(options: ConfigOption): Promise<void> {
   const stop = stopSignal();
-  setFlagsFromString("--heap-growing-percent=100");
+  setFlagsFromString("--heap-growing-percent=60");
   const thread = new Worker(new URL("./serving-thread.js", import.meta.url), {
     workerData: configFile(options),
     resourceLimits: { maxYoungGenerationSizeMb: YOUNG_GENERATION_MB },

@@ -3,8 +3,9 @@ import { GatewayError } from "../api/errors.js";
 import type { ExecuteRequest } from "../api/requests.js";
 import type { TransactionAnswer } from "../api/views.js";
 import type { Authorization } from "../evidence/documents.js";
-import { envelopeFault } from "../evidence/envelope.js";
+import { type EnvelopeRules, envelopeFault } from "../evidence/envelope.js";
 import type { Caller } from "../evidence/governance-documents.js";
+import type { Draft } from "../evidence/seal.js";
 import { spendApprovals } from "./approvals/standing.js";
 import type { Context } from "./context.js";
 import { type Application, applicationOf, claim, refusalFor, targetBusy } from "./path/application.js";
@@ -57,6 +58,7 @@ export async function act(context: Context, application: Application): Promise<T
 
     // 3. Commit one. Our deadline starts before it, so that it passes before the stored one does.
     const startedAt = context.clock.monotonic();
+    const verified = connector && context.notary.verifyAside(documents[0] as Draft);
     let admission = await claim(context, application, judgement, documents, connector);
     if (admission.verdict === "TWIN" || admission.verdict === "OVER_LIMIT") {
       const refusal = await refusalFor(context, application, judgement, admission);
@@ -69,10 +71,14 @@ export async function act(context: Context, application: Application): Promise<T
       continue;
     }
     const { stored } = admission;
-    if (!connector || stored.state !== "PREPARED") return answerOf(context, stored);
+    if (!connector || !verified || stored.state !== "PREPARED") return answerOf(context, stored);
 
     // 4. The intent is durable, and only this call was told so. Nothing else ever sends it.
-    const outcome = await send(context, application, judgement, stored, connector, startedAt + connector.timeoutMs);
+    const deadline = startedAt + connector.timeoutMs;
+    const outcome = await send(context, application, judgement, stored, connector, {
+      deadline,
+      isSignedBy: await verified,
+    });
 
     // 5. Sign the record, and commit two.
     const answer = await recordOutcome(context, stored, outcome, "RELEASE");
@@ -102,15 +108,12 @@ async function send(
   { signalsFreshUntil }: Judgement,
   stored: StoredTransaction,
   connector: Connector,
-  deadline: number,
+  { deadline, isSignedBy }: { deadline: number } & Pick<EnvelopeRules, "isSignedBy">,
 ): Promise<ReleaseOutcome> {
-  const { clock, time, governance } = context;
+  const { clock, time } = context;
   const authorization = releaseOf(stored)?.authorization as Authorization;
   const fault = envelopeFault(authorization, transaction, {
-    isSignedBy: (keyId, message, signature) => {
-      const key = governance.state.keys.get(keyId);
-      return !!key && !key.revoked && context.verifySignature(key.pem, message, Buffer.from(signature, "base64"));
-    },
+    isSignedBy,
     now: time.now(),
     maxLifetimeMs: context.authorizationTtlMs,
   });

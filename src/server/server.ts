@@ -2,6 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { createRequire } from "node:module";
 import type { AddressInfo } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
 import swagger from "@fastify/swagger";
 import Fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from "fastify";
 import { GatewayError, httpStatusOf, messageOf } from "../api/errors.js";
@@ -39,12 +40,18 @@ export async function startServer(gateway: Gateway, config: Config, logger: Logg
   const metrics = new Metrics();
   const throttle = new Throttle(gateway, config.server, (outcome, seconds) => metrics.observe(outcome, seconds));
   const app = await createApp(config.server, logger);
+  app.addHook("onError", (request, _reply, error, done) => {
+    if (error instanceof GatewayError && error.code === "OVERLOADED") throttle.refused(request.socket);
+    done();
+  });
 
   // Before the body is read, so that a stranger cannot make us parse a megabyte.
   app.addHook("onRequest", async (request, reply) => {
     reply.header("x-request-id", request.id);
     const { audience = "anyone" } = request.routeOptions.config;
     if (audience === "anyone") return;
+    const coolDownMs = throttle.coolDownMs(request.socket);
+    if (coolDownMs > 0) await sleep(coolDownMs);
     request.caller = await authenticate(gateway, request);
     throttle.spendRequest(request.caller);
     if (audience === "person") requireHuman(request.caller);

@@ -9,6 +9,11 @@ import type { Gateway } from "../gateway/gateway.js";
 /** A request is held several times over while it is worked on, so a count alone would not bound memory. */
 const MAX_LARGE_BODY_BYTES = 128 * 1024 * 1024;
 
+/** What a refusal's Retry-After asks for. */
+const COOL_DOWN_MS = 1_000;
+/** With fewer requests in flight than this, refusals are too few to starve anything. */
+const CROWDED = 500;
+
 interface Bucket {
   tokens: number;
   at: number;
@@ -20,6 +25,7 @@ export class Throttle {
   readonly #settings: ServerSettings;
   readonly #onOutcome: (outcome: string, seconds: number) => void;
   readonly #buckets = new Map<string, Bucket>();
+  readonly #refusedAt = new WeakMap<object, number>();
   #waiting = 0;
   #largeBodyBytes = 0;
   inFlight = 0;
@@ -75,6 +81,19 @@ export class Throttle {
     } finally {
       this.#waiting--;
     }
+  }
+
+  refused(connection: object): void {
+    this.#refusedAt.set(connection, performance.now());
+  }
+
+  /**
+   * Clients that resend at once would have the node spend all its time on refusals, and starve what it admitted.
+   * So while it is crowded, a connection that was just refused waits out its Retry-After before it is heard again.
+   */
+  coolDownMs(connection: object): number {
+    if (this.inFlight < CROWDED) return 0;
+    return (this.#refusedAt.get(connection) ?? Number.NEGATIVE_INFINITY) + COOL_DOWN_MS - performance.now();
   }
 
   /** Returns the function that frees the room again. */

@@ -1,7 +1,7 @@
 import type { KeyObject } from "node:crypto";
 import sodium from "sodium-native";
 import { rawPublicKey } from "../evidence/keys.js";
-import type { VerifySignature } from "../gateway/ports/signer.js";
+import type { SignatureCheck, VerifySignature } from "../gateway/ports/signer.js";
 
 export function publicPemOf(key: KeyObject): string {
   return key.export({ type: "spki", format: "pem" }).toString();
@@ -34,4 +34,8 @@ export function signingFunctionOf(privateKey: KeyObject): (message: Buffer) => B
     sodium.crypto_sign_detached(signature, message, secretKey);
     return signature;
   };
+}
+
+export function passes([pem, text, signature]: SignatureCheck): boolean {
+  return verifySignature(pem, Buffer.from(text), Buffer.from(signature, "base64"));
 }

@@ -43,6 +43,8 @@ export class Batcher<Item = void, Result = void> {
     try {
       const results = await this.#run(batch.map(({ item }) => item));
       for (const [index, { resolve }] of batch.entries()) resolve(results[index] as Result);
+      // The next batch sets off before those requests go on, so that the two overlap.
+      if (this.#queue.length > 0) return void this.#runNext();
     } catch (error) {
       // Those in the queue fail too, or behind a dead database they would wait out one time-out after another.
       for (const { reject } of [...batch, ...this.#queue.splice(0)]) reject(error);

@@ -1,8 +1,10 @@
 import { GatewayError } from "../../api/errors.js";
-import { type Draft, signedBytes } from "../../evidence/seal.js";
+import type { EnvelopeRules } from "../../evidence/envelope.js";
+import { type Draft, type Signature, signedBytes } from "../../evidence/seal.js";
 import type { Context } from "../context.js";
 import type { Key } from "../governance/state.js";
-import type { Signer } from "../ports/signer.js";
+import type { SignatureCheck, Signer } from "../ports/signer.js";
+import { Batcher } from "../timing/batcher.js";
 import { iso } from "../timing/database-time.js";
 
 /** Signed only to see that a key works. No document has these bytes. */
@@ -13,9 +15,11 @@ export type KeyInUse = Pick<Key, "keyId" | "pem" | "handle"> & { signer: Signer 
 /** Signs documents with the right key, and believes no remote signer unchecked. */
 export class Notary {
   readonly #context: Context;
+  readonly #checks: Batcher<SignatureCheck, boolean>;
 
   constructor(context: Context) {
     this.#context = context;
+    this.#checks = new Batcher(context.clock, (checks) => context.verifier.verifyAll(checks));
   }
 
   /** A tenant with no signer of its own uses the deployment's. */
@@ -47,6 +51,20 @@ export class Notary {
   /** Signs side by side, all or none. */
   signAll<D extends Draft>(documents: D[], key: KeyInUse): Promise<D[]> {
     return Promise.all(documents.map((document) => this.sign(document, key)));
+  }
+
+  /** Verifies an authorization against the public key, off this thread. What it returns vouches for that one alone. */
+  async verifyAside({ text, signature }: Draft): Promise<EnvelopeRules["isSignedBy"]> {
+    const { governance } = this.#context;
+    const { keyId, value } = signature as Signature;
+    const pem = governance.state.keys.get(keyId)?.pem ?? "";
+    const genuine = await this.#checks.add([pem, text, value]).catch(() => false);
+    return (claimedKeyId, message, claimed) =>
+      genuine &&
+      claimedKeyId === keyId &&
+      claimed === value &&
+      message.toString() === text &&
+      !governance.state.keys.get(keyId)?.revoked;
   }
 
   /** Proves that this node can sign with each key in use. */

@@ -24,7 +24,7 @@ export async function openSqlite(path: string): Promise<Database> {
   const worker = new Worker(WORKER_FILE, {
     workerData: path,
     execArgv: [],
-    resourceLimits: { maxYoungGenerationSizeMb: 12 },
+    resourceLimits: { maxYoungGenerationSizeMb: 6 },
   });
   const waiting = new Map<number, (reply: Reply) => void>();
   let lastId = 0;

@@ -18,7 +18,7 @@ const SETTINGS = {
   // MEMORY, so that sorting writes no personal data to a temporary file.
   temp_store: 2,
   // In KiB.
-  cache_size: -16_384,
+  cache_size: -8_192,
   // In pages. A longer WAL lets a checkpoint write each hot page once for many commits.
   wal_autocheckpoint: 8192,
   journal_size_limit: 64 * 1024 * 1024,
