@@ -32,11 +32,13 @@ export const PLANTS = {
   "an approval spent twice": {
     promise: "approvals",
     file: "gateway/execute.js",
-    find: /if \(admission\.verdict === "TAKEN"\)/g,
-    put: `if (admission.verdict === "TAKEN" && application.waiting) {
+    find: /const (verified = .*?)(if \(admission\.verdict === "TAKEN"\))/gs,
+    put: `let $1 if (admission.verdict === "TAKEN" && application.waiting) {
       admission = { verdict: "ADMITTED", stored: await context.commits.load(application.id) };
+      const spent = admission.stored.entries.find(({ kind }) => kind === "authorization");
+      verified = spent && context.notary.verifyAside(spent);
     }
-    $&`,
+    $2`,
   },
   "a limit checked outside its lock": {
     promise: "limits",
