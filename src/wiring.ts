@@ -1,4 +1,5 @@
 /** The one place where the gateway meets its store, signers and connectors. */
+import { messageOf } from "./api/errors.js";
 import type { Config } from "./config/types.js";
 import { createConnector, createSource, createTransport, createWebhookEndpoint } from "./connectors/index.js";
 import type { Ports } from "./gateway/context.js";
@@ -81,9 +82,14 @@ export async function startNode(config: Config, logger: Logger, adapt?: Adapt): 
   const opened = await openGateway(config, logger, adapt);
   const { gateway } = opened;
   try {
-    await gateway.serve(config.definition, operatingSystemUser());
-    const server = await startServer(gateway, config, logger);
-    gateway.publicUrl = publicUrlOf(config, server.port);
+    // In this order, a node that cannot listen does not put its rules in force for the others.
+    const server = await startServer(gateway, config, logger, (port) => {
+      gateway.publicUrl = publicUrlOf(config, port);
+      return gateway.serve(config.definition, operatingSystemUser());
+    });
+    gateway.status
+      .checkSigner()
+      .catch((error: Error) => logger.error({ reason: messageOf(error.cause) }, "signer_unavailable"));
     logger.info({ url: server.url, origin: config.origin, executionIntentsConfigured: true }, "server_listening");
     return { ...opened, url: server.url, close: () => server.close().finally(opened.close) };
   } catch (error) {

@@ -53,7 +53,7 @@ export const transactionAnswer = z.object({
 });
 export type TransactionAnswer = z.infer<typeof transactionAnswer>;
 
-export const transactionSummary = z.object({
+const transactionSummary = z.object({
   businessTransactionId: z.string(),
   executionStatus,
   state: intentState.optional(),
@@ -74,7 +74,7 @@ export const transactionPage = z.object({
 });
 export type TransactionPage = z.infer<typeof transactionPage>;
 
-export const transactionDetail = transactionSummary.extend({
+const transactionDetail = transactionSummary.extend({
   since: time.describe("When the status last changed."),
   reason: z.string().optional(),
   providerReference: z.string().optional(),
@@ -173,7 +173,7 @@ export const dryRunAnswer = z.object({
 });
 export type DryRunAnswer = z.infer<typeof dryRunAnswer>;
 
-export const actionView = z.object({
+const actionView = z.object({
   name: z.string(),
   description: z.string(),
   parameters: object<JsonObject>("JSON Schema."),

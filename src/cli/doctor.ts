@@ -1,10 +1,12 @@
 /** Looks at everything that a node depends on. It writes nothing, makes no key and sends no request to a target. */
 import { once } from "node:events";
 import { existsSync } from "node:fs";
-import { readFile } from "node:fs/promises";
+import { access, constants } from "node:fs/promises";
 import { connect, isIP } from "node:net";
-import { connect as connectTls, createSecureContext } from "node:tls";
+import { dirname } from "node:path";
+import { connect as connectTls } from "node:tls";
 import { loadConfig } from "../config/load.js";
+import { readTls } from "../config/tls.js";
 import type { Config } from "../config/types.js";
 import { hashOf } from "../evidence/canonical.js";
 import { GovernanceState } from "../gateway/governance/state.js";
@@ -41,6 +43,7 @@ export async function doctor(options: ConfigOption): Promise<void> {
 
   await check("configuration", `${config.origin}, ${counted(Object.keys(config.definition.actions).length, "action")}`);
   if (config.server.tls) await check("TLS", checkCertificate(config.server.tls));
+  await check("stateDir", checkWritable(config.stateDir));
   const state = new GovernanceState();
   if (await check("database", readGovernance(config, state))) {
     await check("history", checkHistory(config, state));
@@ -56,9 +59,17 @@ export async function doctor(options: ConfigOption): Promise<void> {
   if (failures > 0) process.exitCode = EXIT_FAILED;
 }
 
-async function checkCertificate({ cert, key }: { cert: string; key: string }): Promise<Finding> {
-  createSecureContext({ cert: await readFile(cert), key: await readFile(key) });
-  return "the certificate and its key belong together";
+async function checkCertificate(files: { cert: string; key: string }): Promise<Finding> {
+  const { validUntil } = await readTls(files);
+  if (validUntil < new Date()) throw new Error(`The certificate expired at ${validUntil.toISOString()}.`);
+  return `the certificate and its key belong together, until ${validUntil.toISOString()}`;
+}
+
+async function checkWritable(folder: string): Promise<Finding> {
+  let nearest = folder;
+  while (!existsSync(nearest)) nearest = dirname(nearest);
+  await access(nearest, constants.W_OK).catch(() => Promise.reject(new Error(`This user cannot write to ${nearest}.`)));
+  return "this user can write there";
 }
 
 async function readGovernance({ database, origin }: Config, state: GovernanceState): Promise<Finding> {

@@ -13,7 +13,7 @@ const TYPE_NAMES: Record<string, string> = {
   record: "a map of keys and values",
 };
 
-export const REQUIRED = "This is required.";
+const REQUIRED = "This is required.";
 
 /** An error map. Only here is the schema at hand, so an unknown key's message carries the known ones to `faultsOf`. */
 export function wordIssue(issue: z.core.$ZodRawIssue): string | undefined {

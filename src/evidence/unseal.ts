@@ -41,7 +41,7 @@ export function isKind(value: unknown): value is Kind {
 }
 
 /** Three kinds are known by their members. Every other one names itself. */
-export function kindOf(document: Record<string, unknown>): Kind {
+function kindOf(document: Record<string, unknown>): Kind {
   const { kind } = document;
   if ("kind" in document && "hash" in document) {
     if (isKind(kind) && kind !== "authorization" && hashMemberOf(kind) === "hash") return kind;

@@ -151,7 +151,12 @@ export class Gateway {
   readonly acceptRestore = this.#with(acceptRestore);
 
   readonly status = {
-    checkStore: (): Promise<void> => this.#context.store.check(),
+    /** A remote signer plays no part: its outage would take every node out of service, reads and all. */
+    checkReady: async (): Promise<void> => {
+      const { store, signer, notary } = this.#context;
+      await store.check();
+      if (!signer.remote) await notary.check([undefined]).catch(({ cause }: Error) => Promise.reject(cause));
+    },
     checkSigner: (): Promise<void> => this.#context.notary.check(),
     counts: this.#with(health),
     connectors: this.#with(connectorHealth),

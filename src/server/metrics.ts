@@ -21,9 +21,9 @@ export class Metrics {
   });
   #watchingProcess = false;
 
-  observe(outcome: string, seconds: number): void {
+  observe(outcome: string, seconds?: number): void {
     this.#outcomes.inc({ outcome });
-    this.#durations.observe(seconds);
+    if (seconds !== undefined) this.#durations.observe(seconds);
   }
 
   route(gateway: Gateway, inFlight: () => number): Route {

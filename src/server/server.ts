@@ -7,7 +7,7 @@ import swagger from "@fastify/swagger";
 import Fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from "fastify";
 import { GatewayError, httpStatusOf, messageOf } from "../api/errors.js";
 import { MAX_BODY_BYTES } from "../api/requests.js";
-import { readTextFile } from "../config/text-file.js";
+import { readTls } from "../config/tls.js";
 import type { Config, ServerSettings } from "../config/types.js";
 import type { Caller } from "../evidence/governance-documents.js";
 import { parseStrictJson } from "../evidence/json.js";
@@ -31,12 +31,18 @@ const LARGE_BODY_BYTES = 16 * 1024;
 
 export interface Server {
   url: string;
-  port: number;
   /** Takes no new work, and ends once every request that is under way has its answer. */
   close(): Promise<void>;
 }
 
-export async function startServer(gateway: Gateway, config: Config, logger: Logger): Promise<Server> {
+/** `onceBound` runs when the port is ours. Requests wait for it, and if it fails the port is given up. */
+export async function startServer(
+  gateway: Gateway,
+  config: Config,
+  logger: Logger,
+  onceBound: (port: number) => Promise<void>,
+): Promise<Server> {
+  let starting: Promise<void> | undefined;
   const metrics = new Metrics();
   const throttle = new Throttle(gateway, config.server, (outcome, seconds) => metrics.observe(outcome, seconds));
   const app = await createApp(config.server, logger);
@@ -48,6 +54,7 @@ export async function startServer(gateway: Gateway, config: Config, logger: Logg
   // Before the body is read, so that a stranger cannot make us parse a megabyte.
   app.addHook("onRequest", async (request, reply) => {
     reply.header("x-request-id", request.id);
+    if (starting && request.url !== "/health") await starting;
     const { audience = "anyone" } = request.routeOptions.config;
     if (audience === "anyone") return;
     const coolDownMs = throttle.coolDownMs(request.socket);
@@ -82,9 +89,8 @@ export async function startServer(gateway: Gateway, config: Config, logger: Logg
 
   await app.listen({ ...config.listen, backlog: config.server.maxInFlight });
   const { address, family, port } = app.server.address() as AddressInfo;
-  return {
+  const server: Server = {
     url: `${config.server.tls ? "https" : "http"}://${family === "IPv6" ? `[${address}]` : address}:${port}`,
-    port,
     async close() {
       throttle.draining = true;
       gateway.drain();
@@ -93,6 +99,10 @@ export async function startServer(gateway: Gateway, config: Config, logger: Logg
       await app.close().finally(() => clearInterval(cutStragglers));
     },
   };
+  starting = onceBound(port);
+  await starting.catch((error) => server.close().then(() => Promise.reject(error)));
+  starting = undefined;
+  return server;
 }
 
 async function createApp(
@@ -110,7 +120,7 @@ async function createApp(
       );
     }
     if (status === 401) reply.header("www-authenticate", "Bearer");
-    if (status === 429 || status === 503) reply.header("retry-after", "1");
+    if (status === 429 || status === 503) reply.header("retry-after", refusal.details.retryAfterSeconds ?? "1");
     return reply
       .code(status)
       .type("application/json")
@@ -137,7 +147,7 @@ async function createApp(
     tls
       ? Fastify({
           ...options,
-          https: { ...timeouts, cert: await readTextFile(tls.cert), key: await readTextFile(tls.key) },
+          https: { ...timeouts, ...(await readTls(tls)) },
         })
       : Fastify({ ...options, http: timeouts })
   ) as FastifyInstance;

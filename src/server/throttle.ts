@@ -23,7 +23,7 @@ interface Bucket {
 export class Throttle {
   readonly #gateway: Gateway;
   readonly #settings: ServerSettings;
-  readonly #onOutcome: (outcome: string, seconds: number) => void;
+  readonly #onOutcome: (outcome: string, seconds?: number) => void;
   readonly #buckets = new Map<string, Bucket>();
   readonly #refusedAt = new WeakMap<object, number>();
   #waiting = 0;
@@ -31,7 +31,7 @@ export class Throttle {
   inFlight = 0;
   draining = false;
 
-  constructor(gateway: Gateway, settings: ServerSettings, onOutcome: (outcome: string, seconds: number) => void) {
+  constructor(gateway: Gateway, settings: ServerSettings, onOutcome: (outcome: string, seconds?: number) => void) {
     this.#gateway = gateway;
     this.#settings = settings;
     this.#onOutcome = onOutcome;
@@ -99,12 +99,20 @@ export class Throttle {
   /** Returns the function that frees the room again. */
   makeRoomFor(bodyBytes: number): () => void {
     if (this.#largeBodyBytes + bodyBytes > MAX_LARGE_BODY_BYTES) {
-      throw new GatewayError("OVERLOADED", "This node already has 128 MiB of large requests in flight.");
+      throw this.#turnAway(
+        new GatewayError("OVERLOADED", "This node already has 128 MiB of large requests in flight."),
+      );
     }
     this.#largeBodyBytes += bodyBytes;
     return () => {
       this.#largeBodyBytes -= bodyBytes;
     };
+  }
+
+  /** Counts a request that is refused before it is read. */
+  #turnAway(refusal: GatewayError): GatewayError {
+    this.#onOutcome(refusal.code);
+    return refusal;
   }
 
   /** A token bucket for each caller that has a rate limit. */
@@ -119,7 +127,12 @@ export class Throttle {
     const now = performance.now();
     const last = this.#buckets.get(name) ?? { tokens: burst, at: now };
     const tokens = Math.min(burst, last.tokens + ((now - last.at) / 1000) * perSecond);
-    if (tokens < 1) throw new GatewayError("RATE_LIMITED", `${name} may send ${perSecond} requests a second.`);
+    if (tokens < 1) {
+      const details = { retryAfterSeconds: String(Math.ceil((1 - tokens) / perSecond)) };
+      throw this.#turnAway(
+        new GatewayError("RATE_LIMITED", `${name} may send ${perSecond} requests a second.`, { details }),
+      );
+    }
     this.#buckets.set(name, { tokens: tokens - 1, at: now });
   }
 }

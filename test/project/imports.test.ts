@@ -21,7 +21,7 @@ const MAY_LOAD = {
   sandbox: ["receiver"],
   mcp: ["client", "api", "evidence"],
   server: ["mcp", "gateway", "config", "runtime", "api", "evidence"],
-  "wiring.ts": ["server", "gateway", "store", "signers", "connectors", "runtime"],
+  "wiring.ts": ["api", "server", "gateway", "store", "signers", "connectors", "runtime"],
 };
 
 const loads = readdirSync(src, { recursive: true })

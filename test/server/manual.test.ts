@@ -151,7 +151,7 @@ describe("runbook.md", () => {
 
   test("its log events exist", () => {
     const folder = join(root, "src/gateway");
-    const source = readdirSync(folder)
+    const source = readdirSync(folder, { recursive: true })
       .filter((name) => name.endsWith(".ts"))
       .map((name) => readFileSync(join(folder, name), "utf8"));
     const events = rowsOf(page, "Log events to alert on").map(([event]) => event);

@@ -6,6 +6,7 @@ import { join } from "node:path";
 import Database from "better-sqlite3";
 import { Agent, request } from "undici";
 import { expect, test, vi } from "vitest";
+import { startNode } from "../../src/wiring.js";
 import {
   FETCHED_TOTAL,
   gate,
@@ -123,6 +124,30 @@ test("a rate limit holds back its own caller alone, and leaves the id unused", a
   expect(tally(await times(5, () => d.manager.get("/me")))).toEqual({ 200: 5 });
   expect((await d.manager.get("/transactions")).body.transactions).toHaveLength(2);
   expect(d.target.releases).toHaveLength(2);
+});
+
+test("a node that cannot listen leaves the rules as they were", async () => {
+  const d = await startScenario();
+  const policy = { name: "customer-refund", version: "2.0.0", rules: [{ id: "none", outcome: "deny" }] };
+  const config = await d.configure({ policy, config: { listen: new URL(d.url).host } });
+  await expect(startNode(config, d.logger)).rejects.toThrow("EADDRINUSE");
+  expect(gist(await d.send())).toBe("200 EXECUTED");
+});
+
+test("a node is not ready while its local key cannot sign", async () => {
+  const d = await startScenario();
+  d.faults.signer = "down";
+  expect((await d.http("GET", "/ready")).body).toEqual({ status: "NOT_READY", reason: "the signer is down" });
+});
+
+test("a release outlives a broken verifier thread, but not a signature that is false", async () => {
+  const verifier = { verifyAll: () => Promise.reject(new Error("the thread died")), close: async () => {} };
+  const d = await startScenario(undefined, { adapt: (ports) => ({ ...ports, verifier }) });
+  expect(gist(await d.send())).toBe("200 EXECUTED");
+  expect(d.logged("verifier_failed")).toHaveLength(1);
+  verifier.verifyAll = async (checks) => checks.map(() => false);
+  expect(gist(await d.send())).toBe("424 NOT_EXECUTED NOT_EXECUTED");
+  expect(d.target.releases).toHaveLength(1);
 });
 
 test("past the bound on work in flight, a request is refused while the admitted ones finish", async () => {

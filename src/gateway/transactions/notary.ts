@@ -1,4 +1,4 @@
-import { GatewayError } from "../../api/errors.js";
+import { GatewayError, messageOf } from "../../api/errors.js";
 import type { EnvelopeRules } from "../../evidence/envelope.js";
 import { type Draft, type Signature, signedBytes } from "../../evidence/seal.js";
 import type { Context } from "../context.js";
@@ -55,10 +55,15 @@ export class Notary {
 
   /** Verifies an authorization against the public key, off this thread. What it returns vouches for that one alone. */
   async verifyAside({ text, signature }: Draft): Promise<EnvelopeRules["isSignedBy"]> {
-    const { governance } = this.#context;
+    const { governance, logger, verifySignature } = this.#context;
     const { keyId, value } = signature as Signature;
-    const pem = governance.state.keys.get(keyId)?.pem ?? "";
-    const genuine = await this.#checks.add([pem, text, value]).catch(() => false);
+    const pem = governance.state.keys.get(keyId)?.pem;
+    if (!pem) return () => false;
+    const genuine = await this.#checks.add([pem, text, value]).catch((error) => {
+      // The intent may be stored already, and a broken thread says nothing about its signature.
+      logger.error({ reason: messageOf(error) }, "verifier_failed");
+      return verifySignature(pem, Buffer.from(text), Buffer.from(value, "base64"));
+    });
     return (claimedKeyId, message, claimed) =>
       genuine &&
       claimedKeyId === keyId &&
@@ -67,9 +72,9 @@ export class Notary {
       !governance.state.keys.get(keyId)?.revoked;
   }
 
-  /** Proves that this node can sign with each key in use. */
-  async check(): Promise<void> {
-    const keys = [undefined, ...this.#context.tenantSigners.keys()].map((tenant) => this.keyFor(tenant));
+  /** Proves that this node can sign for these tenants, `undefined` being the deployment itself. */
+  async check(tenants = [undefined, ...this.#context.tenantSigners.keys()]): Promise<void> {
+    const keys = tenants.map((tenant) => this.keyFor(tenant));
     await Promise.all(keys.map((key) => this.signBytes(READINESS_MESSAGE, key, true)));
   }
 }

@@ -76,7 +76,7 @@ export function discoveryRoutes(gateway: Gateway, throttle: Throttle): Route[] {
       async handle({ reply }): Promise<z.infer<typeof readiness>> {
         const reason = throttle.draining
           ? "The node is shutting down."
-          : await gateway.status.checkStore().then(() => undefined, messageOf);
+          : await gateway.status.checkReady().then(() => undefined, messageOf);
         if (reason === undefined) return { status: "READY", paused: gateway.pause.read().restoredBackup };
         reply.code(503);
         return { status: "NOT_READY", reason };
