@@ -11,7 +11,7 @@ const LOG_SIZE = "coalesce((SELECT max(leaf_index) FROM log) + 1, 0)";
 type LeafValues = [seq: number, position: number, kind: Kind, hash: string];
 
 interface Receipt {
-  ids: [number][];
+  commits: [id: number, leaves: string][];
   tallies: TallyChange[];
 }
 
@@ -45,8 +45,11 @@ export function createLog(database: Database): LogStore {
     ({ row, values }) => `INSERT INTO log (leaf_index, seq, position, kind, hash, nodes)
       ${values([row.leaf_index, row.seq, row.position, row.kind, row.hash, fromHex(row.nodes)])}`,
   );
-  const requireCommits = bulk({ id: "bigint" }, ({ row, from }) =>
-    conflictIf(`${from()} WHERE (SELECT backlog.id FROM backlog WHERE backlog.id = ${row.id}) IS NULL`),
+  // By content too: after a restore, the same id can be given to another commit.
+  const requireCommits = bulk({ id: "bigint", leaves: "text" }, ({ row, from }) =>
+    conflictIf(
+      `${from()} WHERE (SELECT backlog.leaves = ${row.leaves} FROM backlog WHERE backlog.id = ${row.id}) IS NOT TRUE`,
+    ),
   );
   const deleteCommits = bulk(
     { id: "bigint" },
@@ -64,7 +67,7 @@ export function createLog(database: Database): LogStore {
       const [[[size]], commits] = results as [[[number]], [number, string, string][]];
       const leaves = commits.flatMap(([, , leaves]): LeafValues[] => JSON.parse(leaves));
       const receipt: Receipt = {
-        ids: commits.map(([id]) => [id]),
+        commits: commits.map(([id, , leaves]) => [id, leaves]),
         tallies: commits.flatMap(([, tallies]) => JSON.parse(tallies)),
       };
       const listed = leaves.map(([seq, position, kind, hash]) => ({ seq, position, kind, hash }));
@@ -73,14 +76,14 @@ export function createLog(database: Database): LogStore {
 
     async append({ size, leaves, receipt }, nodes) {
       if (nodes.length !== leaves.length) throw new RangeError("Each leaf needs its nodes.");
-      const { ids, tallies } = receipt as Receipt;
+      const { commits, tallies } = receipt as Receipt;
       const rows = leaves.map(({ seq, position, kind, hash }, offset) => {
         return [size + offset, seq, position, kind, hash, (nodes[offset] as Buffer).toString("hex")];
       });
       const steps = [
         { sql: conflictIf(`WHERE ${LOG_SIZE} <> $1`), values: [size] },
-        requireCommits(ids),
-        deleteCommits(ids),
+        requireCommits(commits),
+        deleteCommits(commits.map(([id]) => [id])),
         insertLeaves(rows),
         addTallies(tallies),
       ];

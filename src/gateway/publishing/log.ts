@@ -114,8 +114,14 @@ export class EvidenceLog {
     const text = checkpointText({ origin, size, root: foldSubtrees(subtreeHashes(nodes, [0, size])) });
     const note = signedNote(text, origin, key.pem, await notary.signBytes(Buffer.from(text), key));
     const webhooks = messagesFor(context, "checkpoint.signed", { size, checkpoint: note }, context.time.now());
-    await store.log.saveCheckpoint({ size, note }, nodes.get(size - 1) as Buffer, webhooks);
-    return { size, note };
+    try {
+      await store.log.saveCheckpoint({ size, note }, nodes.get(size - 1) as Buffer, webhooks);
+      return { size, note };
+    } catch (error) {
+      // A backup was restored while we signed.
+      if (error instanceof Conflict) return this.#advance();
+      throw error;
+    }
   }
 }
 

@@ -38,7 +38,9 @@ export class Restore {
     const { database, nodes, checkpoints } = this.#world;
     const lostEntries = database.query(ENTRIES).filter(([, entry]) => !this.#entriesAtBackup.has(entry));
     this.lost = new Set(lostEntries.flatMap(([id]) => id ?? []));
-    const firstLostLeaf = Math.min(...lostEntries.flatMap(([, , leaf]) => leaf ?? []));
+    // A document that the backup holds unsigned is signed again, and gives the same leaf, so the tree loses nothing.
+    const gone = lostEntries.filter(([, entry]) => !this.#entriesAtBackup.has(`${entry.slice(0, -1)}1`));
+    const firstLostLeaf = Math.min(...gone.flatMap(([, , leaf]) => leaf ?? []));
     this.#witnesses = nodes.filter(({ remembered }) => remembered?.checkpoint.split("\n")[1] > firstLostLeaf);
     this.#exported = database.query("SELECT id, request, caller, status FROM transactions").map((row) => {
       const [id, request, caller, executionStatus] = row;
