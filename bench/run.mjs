@@ -1,4 +1,4 @@
-// Usage: node run.mjs [--chart FILE] [MEASURE]...   Linux, with wrk and PostgreSQL. Everything stays on loopback.
+// Usage: node run.mjs [--chart FILE] [MEASURE]...   Linux, with wrk and PostgreSQL. All load stays on loopback.
 import { writeFileSync } from "node:fs";
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
