@@ -115,6 +115,20 @@ test("a dry run and a replayed draft change nothing", async () => {
   expect(await run("apply")).toMatchObject({ code: 0, stdout: "", stderr: "These files are already in force.\n" });
 });
 
+test("a replay knows that a request met an approval rule, though the guard refused it", async () => {
+  const d = await startScenario();
+  const run = commandsIn(d.dir);
+  await d.send({ target: "order-1" });
+  const twin = await d.send({ target: "order-1", amount: 780_000 });
+  expect(twin.body.code).toBe("DUPLICATE_SUSPECTED");
+  expect(await json(run("policy replay --json"))).toEqual([]);
+
+  await d.apply({ policy: { ...refundPolicy, rules: [{ id: "needs-manager", outcome: "allow" }] } });
+  expect(await json(run("policy replay --json"))).toMatchObject([
+    { businessTransactionId: twin.id, was: { outcome: "require-approval" }, would: { outcome: "allow" } },
+  ]);
+});
+
 test("a change waits for admins, who decide on the database or through the server", async () => {
   const deployment = await startDeployment();
   const { dir } = deployment;

@@ -2,18 +2,16 @@
 import { GatewayError } from "../../api/errors.js";
 import type { DryRunRequest } from "../../api/requests.js";
 import type { DryRunAnswer } from "../../api/views.js";
-import type { Decision } from "../../evidence/documents.js";
 import type { Caller, Definition } from "../../evidence/governance-documents.js";
-import type { Ruling } from "../../policy/types.js";
+import type { Action, Ruling } from "../../policy/types.js";
 import type { Context } from "../context.js";
 import { Revision } from "../governance/state.js";
 import { applicationOf, groundsOf, targetBusy } from "../path/application.js";
 import { judge } from "../path/judge.js";
 import { policyInputOf } from "../path/limits.js";
-import type { StoredTransaction } from "../ports/store.js";
 import { iso } from "../timing/database-time.js";
 import { storeUnavailable } from "../transactions/commits.js";
-import { claimedSignals, decisionOf, entryOf } from "../transactions/documents.js";
+import { claimedSignals, decisionOf } from "../transactions/documents.js";
 import { everyTransaction } from "./queries.js";
 
 /** What would happen to this request if it were sent now, under an unused id. */
@@ -68,17 +66,24 @@ export async function* replay(
   filter: { action?: string; createdFrom?: number } = {},
 ): AsyncGenerator<{ replayed: number; changed: ChangedDecision[] }> {
   const { actions } = new Revision(draft);
+  let revisions = new Map<string, Revision>();
   for await (const page of everyTransaction(context, filter)) {
-    const decided = page.filter((stored) => decisionOf(stored));
-    const changed = decided.flatMap((stored): ChangedDecision[] => {
+    const decided = page.flatMap((stored) => {
+      const decision = decisionOf(stored);
+      return decision ? [{ stored, decision }] : [];
+    });
+    if (decided.some(({ decision }) => !revisions.has(decision.revisionHash))) revisions = await everyRevision(context);
+    const changed = decided.flatMap(({ stored, decision }): ChangedDecision[] => {
       const input = policyInputOf(stored);
       const action = actions.get(stored.action);
       const fault = action
-        ? action.requestFault({ ...input, signals: claimedSignals(decisionOf(stored) as Decision) })
+        ? action.requestFault({ ...input, signals: claimedSignals(decision) })
         : "There is no such action.";
       const would: Ruled =
         fault || !action ? { outcome: "invalid", rule: null, reason: fault } : ruledBy(action.decide(input));
-      const was = ruledThen(stored);
+      // A refusal by the guard or a limit does not say what the rule's outcome was. The revision of that time does.
+      const actionThen = revisions.get(decision.revisionHash)?.actions.get(stored.action) as Action;
+      const was = ruledBy(actionThen.decide(input));
       const gist = ({ outcome, approvers }: Ruled): string => `${outcome} ${approvers?.count} ${approvers?.role}`;
       if (gist(was) === gist(would)) return [];
       return [
@@ -101,9 +106,8 @@ function ruledBy(ruling: Ruling): Ruled {
   return { outcome: ruling.outcome, rule: ruling.rule, approvers: { role: ruling.role, count: ruling.count } };
 }
 
-function ruledThen(stored: StoredTransaction): Ruled {
-  const rule = decisionOf(stored)?.rule ?? null;
-  const approvers = entryOf(stored, "approval-request")?.content.approvers;
-  if (approvers) return { outcome: "require-approval", rule, approvers };
-  return { outcome: entryOf(stored, "refusal")?.content.code === "POLICY_DENIED" ? "deny" : "allow", rule };
+async function everyRevision({ store }: Context): Promise<Map<string, Revision>> {
+  const { entries } = await store.governance.read(0);
+  const revisions = entries.flatMap((entry) => (entry.kind === "revision" ? new Revision(entry.content.definition) : []));
+  return new Map(revisions.map((revision) => [revision.hash, revision]));
 }
