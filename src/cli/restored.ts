@@ -5,23 +5,29 @@ import { readGivenKeys } from "./key-files.js";
 import type { ConfigOption } from "./program.js";
 import { counted, print, tell, UsageError } from "./terminal.js";
 
+const NO_SIGN =
+  "This node's stateDir shows no sign of a restored backup, so nothing was changed. A node can miss a restore: " +
+  "if there was one, add --force. That ends every wait for approval as UNKNOWN, for good.";
+
 export async function restored(
-  options: ConfigOption & { note: string; export?: string; key?: string[] },
+  options: ConfigOption & { note: string; export?: string; key?: string[]; force?: boolean },
 ): Promise<void> {
-  const { note, export: dir, key = [] } = options;
+  const { note, export: dir, key = [], force } = options;
   if ((dir === undefined) !== (key.length === 0)) throw new UsageError("--export and --key go together.");
   const keys = await readGivenKeys(key);
   await onDatabase(options, async (gateway, author) => {
-    if (!gateway.pause.read().restoredBackup) tell("This node's stateDir shows no sign of a restored backup.");
-    if (dir === undefined) await gateway.acceptRestore(author, note);
-    else {
-      const recovery = await readExport(dir, keys, ({ origin, transactions, governance }) => {
-        if (origin !== gateway.origin) throw new Error(`${dir} is an export of ${origin}, not of ${gateway.origin}.`);
-        return gateway.acceptRestore(author, note, transactions, governance);
-      });
-      report(recovery, dir);
-    }
-    print("The restoration is signed, and the nodes go on from here.");
+    if (!force && !gateway.pause.read().restoredBackup) throw new Error(NO_SIGN);
+    const recovery = await (dir === undefined
+      ? gateway.acceptRestore(author, note)
+      : readExport(dir, keys, ({ origin, transactions, governance }) => {
+          if (origin !== gateway.origin) throw new Error(`${dir} is an export of ${origin}, not of ${gateway.origin}.`);
+          return gateway.acceptRestore(author, note, transactions, governance);
+        }));
+    if (dir !== undefined) report(recovery, dir);
+    print(
+      `Ended ${counted(recovery.endedWaits, "wait")} for approval. Any with no known outcome is UNKNOWN: see \`counterfoil intents list\`.`,
+      "The restoration is signed, and the nodes go on from here.",
+    );
     tell(
       `WARNING: the database does not know what was sent after the ${dir === undefined ? "backup" : "export"} was made.`,
       "If an agent retries one of those ids, or asks again for the same target, it MAY BE SENT TWICE.",

@@ -213,9 +213,19 @@ test("restored marks a later export's ids as used, so a retry sends nothing", as
   await expect.poll(async () => (await agent.execute(refund())).status).toBe(200);
   expect((await agent.execute(request)).body.executionStatus).toBe("EXECUTED");
   expect(target.releasesOf(request.businessTransactionId)).toHaveLength(1);
+});
 
-  expect(await run("restored --note Again")).toMatchObject({
+test("restored refuses where nothing shows a restore, and when forced says how many waits it ended", async () => {
+  const d = await startScenario();
+  const run = commandsIn(d.dir);
+  const { id } = await d.send({ amount: 780_000 });
+  await fails(run("restored --note Mistake"), /no sign of a restored backup.*--force/);
+  expect((await d.agent.read(id)).waitingFor).toBe("APPROVAL");
+
+  expect(await run("restored --note Missed --force")).toMatchObject({
     code: 0,
+    stdout: expect.stringContaining("Ended 1 wait for approval"),
     stderr: expect.stringMatching(/after the backup.*\n.*SENT TWICE/),
   });
+  expect((await d.agent.read(id)).executionStatus).toBe("UNKNOWN");
 });

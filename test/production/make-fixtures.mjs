@@ -52,7 +52,7 @@ async function makeTransactions(cluster) {
   };
 
   await send("recovered", { amount: 200 });
-  await cluster.run("restored", "--note", "Restored from the nightly backup.");
+  await cluster.run("restored", "--force", "--note", "Restored from the nightly backup.");
   for (const id of ["executed", "failed", "held", "unknown", "reconciled", "resolved-yes", "resolved-no"])
     await send(id);
   for (const id of ["corrected", "contradicted", "erased"]) await send(id);

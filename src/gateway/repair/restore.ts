@@ -28,6 +28,8 @@ export interface Exported {
 export interface Recovery {
   /** How many transactions the database had lost, or lost the outcome of. */
   recoveredIds: number;
+  /** How many requests awaited approval here, and no longer do. */
+  endedWaits: number;
   erasedAgain: number;
   /** Erased in the export, and not settled here. */
   notErased: string[];
@@ -45,11 +47,10 @@ export async function acceptRestore(
   governance?: ExportedGovernance,
 ): Promise<Recovery> {
   const revocations = governance && (await revokeAgain(context, author, governance));
-  const recovery: Recovery = { recoveredIds: 0, erasedAgain: 0, notErased: [], uncounted: [], revocations };
+  const recovery: Recovery = { recoveredIds: 0, endedWaits: 0, erasedAgain: 0, notErased: [], uncounted: [], revocations };
   let page: Exported[] = [];
   const flush = async (): Promise<void> => {
-    const recovered = await Promise.all(page.map((each) => recover(context, each, author)));
-    recovery.recoveredIds += recovered.filter(Boolean).length;
+    await Promise.all(page.map((each) => recover(context, each, author, recovery)));
     await Promise.all(page.filter(({ erased }) => erased).map(({ id }) => eraseAgain(context, id, author, recovery)));
     page = [];
   };
@@ -78,7 +79,7 @@ async function eraseAgain(context: Context, id: string, author: Author, recovery
   }
 }
 
-async function recover(context: Context, exported: Exported, author: Author): Promise<boolean> {
+async function recover(context: Context, exported: Exported, author: Author, recovery: Recovery): Promise<void> {
   const { id, transaction, caller } = exported;
   // What still waited when the export was made may have been released since.
   const executionStatus = (
@@ -97,7 +98,9 @@ async function recover(context: Context, exported: Exported, author: Author): Pr
       if (!addsTo(standing, exported)) return {};
       return { documents: [document(now)], charges: charges(stored, now), mustSign: true };
     });
-    return after.status !== known.status;
+    if (after.status !== known.status) recovery.recoveredIds++;
+    if (known.waitingFor === "APPROVAL" && after.waitingFor !== "APPROVAL") recovery.endedWaits++;
+    return;
   }
 
   const governanceVersion = context.governance.state.version;
@@ -118,9 +121,12 @@ async function recover(context: Context, exported: Exported, author: Author): Pr
       return changeOf(context, before, { entries: placed(signed), charges: charges(before, now) }, now);
     },
   });
-  if (verdict === "ADMITTED") return true;
+  if (verdict === "ADMITTED") {
+    recovery.recoveredIds++;
+    return;
+  }
   await context.governance.refresh();
-  return recover(context, exported, author);
+  return recover(context, exported, author, recovery);
 }
 
 /** The database may have learnt more since the export, so nothing here unsays a payment or the target's own word. */
