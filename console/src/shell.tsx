@@ -2,6 +2,7 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Overview as OverviewView } from "../../src/api/views.js";
+import { isAdmin } from "../../src/evidence/entitlement.js";
 import mark from "./mark.svg";
 import { Approval, Approvals } from "./pages/approvals";
 import { Attention } from "./pages/attention";
@@ -22,9 +23,9 @@ import { Text } from "./ui/text";
 export function Shell(): VNode {
   const { origin, person } = useSignedIn();
   const { section, id, query } = useRoute();
-  const isAdmin = person.roles.includes("admin") && !person.tenant;
+  const signsChanges = isAdmin({ ...person, human: true });
   const overview = useLive<OverviewView>("/overview");
-  const changes = useLive<WaitingChanges>(isAdmin ? "/changes" : undefined);
+  const changes = useLive<WaitingChanges>(signsChanges ? "/changes" : undefined);
 
   // A new page starts at its top, for the eye and for the keyboard.
   const main = useRef<HTMLElement>(null);
@@ -37,7 +38,7 @@ export function Shell(): VNode {
     if (section === "") return <Overview today={overview} />;
     if (section === "approvals") return id ? <Approval key={id} id={id} /> : <Approvals />;
     if (section === "attention") return <Attention />;
-    if (section === "changes" && isAdmin) return <Changes live={changes} />;
+    if (section === "changes" && signsChanges) return <Changes live={changes} />;
     if (section !== "transactions") return <NoSuchPage />;
     return id ? <Transaction key={id} id={id} /> : <Transactions actions={overview.data?.actions ?? []} />;
   };
@@ -62,7 +63,7 @@ export function Shell(): VNode {
           {tab("approvals", "approve", "Approvals", overview.data?.awaitingApproval)}
           {tab("attention", "attention", "Attention", overview.data?.needsAttention)}
           {tab("transactions", "list", "Transactions")}
-          {isAdmin && tab("changes", "changes", "Changes", changes.data?.changes.length)}
+          {signsChanges && tab("changes", "changes", "Changes", changes.data?.changes.length)}
         </nav>
         <Account />
       </header>

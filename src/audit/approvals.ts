@@ -8,6 +8,7 @@ import type {
   SignedVerdict,
   Submitter,
 } from "../evidence/documents.js";
+import { approverFault } from "../evidence/entitlement.js";
 import { ensure, quoted } from "../evidence/format.js";
 import type { Caller } from "../evidence/governance-documents.js";
 import { approvalStatement, proofFault } from "../evidence/verdict.js";
@@ -124,6 +125,6 @@ function ensureStands(
   return person;
 }
 
-function isEntitled({ role, submitter }: Wait, { human, roles, tenant }: Caller): boolean {
-  return human && roles.includes(role) && tenant === submitter.tenant;
+function isEntitled({ role, submitter }: Wait, person: Caller): boolean {
+  return approverFault(person, submitter, role) === undefined;
 }

@@ -1,6 +1,7 @@
 /** Follows who the people were and which revision was in force, and checks that each change had its approvals. */
 import { hashOf } from "../evidence/canonical.js";
 import type { Author } from "../evidence/documents.js";
+import { isAdmin, isAuthor, removes } from "../evidence/entitlement.js";
 import { ensure, quoted } from "../evidence/format.js";
 import type {
   Caller,
@@ -15,10 +16,8 @@ import { proofFault } from "../evidence/verdict.js";
 import type { GovernanceParts, Inspector } from "./inspector.js";
 
 interface Proposal {
-  changeHash: string;
+  proposed: RevisionChange | CallerChange;
   author: Author;
-  /** The caller whom it would revoke. */
-  removes?: string;
   approvers: Set<string>;
 }
 
@@ -65,8 +64,7 @@ export class Governance {
     else if (kind === "change-verdict") this.#hear(content);
     else if (kind === "proposal") {
       const { proposed, author } = content;
-      const removes = proposed.kind === "caller" && proposed.change === "REVOKED" ? proposed.caller.name : undefined;
-      this.#openProposals.set(hash, { changeHash: changeHashOf(proposed), author, removes, approvers: new Set() });
+      this.#openProposals.set(hash, { proposed, author, approvers: new Set() });
     } else if (kind === "restoration") {
       this.restorations.push({ createdAt: content.createdAt, note: content.note, author: content.author });
     }
@@ -107,12 +105,12 @@ export class Governance {
     ensure(fault === undefined, `the verdict of ${quoted(approver)} does not hold: ${fault}`);
 
     if (verdict.statement.verdict !== "APPROVE") {
-      ensure(proposal.removes !== approver, `${quoted(approver)} rejects their own removal`);
+      ensure(!removes(proposal.proposed, approver), `${quoted(approver)} rejects their own removal`);
       this.#openProposals.delete(proposalHash);
       return;
     }
     const { author, approvers } = proposal;
-    ensure(!(author.verified && author.name === approver), `${quoted(approver)} approves their own proposal`);
+    ensure(!isAuthor(approver, author), `${quoted(approver)} approves their own proposal`);
     approvers.add(approver);
   }
 
@@ -124,14 +122,10 @@ export class Governance {
     if (needed === 0) return;
 
     ensure(proposal, `the change needs the approval of ${needed} admin(s), but carries out no open proposal`);
-    ensure(proposal.changeHash === changeHashOf(content), "the change is not the one that was proposed");
+    ensure(changeHashOf(proposal.proposed) === changeHashOf(content), "the change is not the one that was proposed");
     const approvals = [...proposal.approvers].filter((name) => isAdmin(this.caller(name))).length;
     ensure(approvals >= needed, `the change needs the approval of ${needed} admin(s), and has ${approvals}`);
   }
-}
-
-function isAdmin(caller: Caller | undefined): boolean {
-  return caller?.human === true && caller.tenant === undefined && caller.roles.includes("admin");
 }
 
 function changeHashOf(change: RevisionChange | CallerChange): string {

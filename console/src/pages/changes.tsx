@@ -2,6 +2,7 @@ import { diffJson } from "diff";
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import type { ChangeAnswer, ChangeView } from "../../../src/api/views.js";
+import { isAuthor } from "../../../src/evidence/entitlement.js";
 import { counted } from "../format";
 import { decideChange, useSignedIn } from "../session";
 import type { Live } from "../state";
@@ -55,7 +56,7 @@ function Change({ of }: { of: ChangeView }): VNode {
     proposed.kind === "revision"
       ? "New actions and policies"
       : `${CALLER_CHANGES[proposed.change]} ${proposed.caller.name}`;
-  const mayApprove = !of.approvedBy.includes(me.person.name) && !(author.verified && author.name === me.person.name);
+  const mayApprove = !of.approvedBy.includes(me.person.name) && !isAuthor(me.person.name, author);
   const decide = (verb: "Approve" | "Reject"): void =>
     ask({
       title: `${verb} this change`,

@@ -1,7 +1,7 @@
 /** Which approvals of a waiting request still count, and whether they still cover it. */
 import { hashOf } from "../../evidence/canonical.js";
 import type { ApprovalRequestContent, ApprovalStatement, SignedVerdict } from "../../evidence/documents.js";
-import type { Caller } from "../../evidence/governance-documents.js";
+import { approverFault } from "../../evidence/entitlement.js";
 import { proofFault } from "../../evidence/verdict.js";
 import type { Context } from "../context.js";
 import type { Judgement } from "../path/judge.js";
@@ -19,21 +19,14 @@ export class NotApproved extends Error {
   }
 }
 
-export function approverFault(person: Caller, { decision, approvers }: ApprovalRequestContent): string | undefined {
-  if (!person.human) return "Only a person may approve or reject.";
-  if (person.name === decision.caller.id) return "Nobody approves a request that they submitted.";
-  if (person.tenant !== decision.caller.tenant) return "Only a person of the submitter's tenant may approve it.";
-  if (!person.roles.includes(approvers.role)) return `It needs the role ${approvers.role}.`;
-  return undefined;
-}
-
 /** One for each person who approved, and who could sign the same approval now. */
 export function standingApprovals(context: Context, stored: StoredTransaction): SignedVerdict<ApprovalStatement>[] {
   const request = entryOf(stored, "approval-request")?.content as ApprovalRequestContent;
+  const { decision, approvers } = request;
   const byApprover = new Map<string, SignedVerdict<ApprovalStatement>>();
   for (const { statement, proof } of entriesOf(stored, "approval").map(({ content }) => content)) {
     const person = context.governance.state.callers.get(statement.approver);
-    if (statement.verdict !== "APPROVE" || !person || approverFault(person, request)) continue;
+    if (statement.verdict !== "APPROVE" || !person || approverFault(person, decision.caller, approvers.role)) continue;
     if (!proofFault({ statement, proof }, person)) byApprover.set(person.name, { statement, proof });
   }
   return [...byApprover.values()];

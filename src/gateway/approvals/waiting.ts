@@ -4,6 +4,7 @@ import type { PageQuery, VerdictRequest } from "../../api/requests.js";
 import type { ApprovalPage, ApprovalView, TransactionAnswer } from "../../api/views.js";
 import { canonical } from "../../evidence/canonical.js";
 import type { ApprovalRequestContent, RefusalCode, Verdict } from "../../evidence/documents.js";
+import { approverFault } from "../../evidence/entitlement.js";
 import type { Caller } from "../../evidence/governance-documents.js";
 import type { Standing, TransactionDocument } from "../../evidence/lifecycle.js";
 import { draft, published, type Signed } from "../../evidence/seal.js";
@@ -18,7 +19,7 @@ import { loadPage, rowPage } from "../reading/queries.js";
 import { summaryOf } from "../reading/views.js";
 import { amend, heading } from "../transactions/amend.js";
 import { claimedSignals, entryOf, standingOf } from "../transactions/documents.js";
-import { approverFault, approversOf, NotApproved } from "./standing.js";
+import { approversOf, NotApproved } from "./standing.js";
 
 /** Under these, the request as it was approved can never be made again. */
 const NO_LONGER_POSSIBLE = ["UNAUTHENTICATED", "CAPABILITY_NOT_ALLOWED", "INVALID_REQUEST"];
@@ -142,7 +143,8 @@ function signerFault(
 ): string | undefined {
   const hasApproved = approversOf(context, stored).includes(person.name);
   if (hasApproved && verdict === "APPROVE") return "You have already approved it.";
-  return approverFault(person, requestOf(stored));
+  const { decision, approvers } = requestOf(stored);
+  return approverFault(person, decision.caller, approvers.role);
 }
 
 function ending(stored: StoredTransaction, code: RefusalCode, reason: string, now: number): TransactionDocument {

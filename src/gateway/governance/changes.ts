@@ -4,13 +4,14 @@ import type { VerdictRequest } from "../../api/requests.js";
 import type { ChangeAnswer, ChangeView } from "../../api/views.js";
 import { canonical, type JsonObject } from "../../evidence/canonical.js";
 import type { Author, Verdict } from "../../evidence/documents.js";
+import { isAdmin, isAuthor, removes } from "../../evidence/entitlement.js";
 import type { Caller, CallerChange, Definition, RevisionChange } from "../../evidence/governance-documents.js";
 import { proofFault } from "../../evidence/verdict.js";
 import { stillKnown } from "../access.js";
 import type { Context } from "../context.js";
 import { countHistory, newLimits } from "../path/limits.js";
 import type { Act } from "./history.js";
-import { type GovernanceState, isNewApiKey, type Proposal, Revision, removes, subjectOf } from "./state.js";
+import { type GovernanceState, isNewApiKey, type Proposal, Revision, subjectOf } from "./state.js";
 
 type Proposed = RevisionChange | CallerChange;
 
@@ -121,17 +122,8 @@ export async function decideChange(
   return verdict === "REJECT" ? { outcome: "REJECTED" } : carryOut(context, proposed as Proposed);
 }
 
-/** A change binds the whole deployment, so a person of one tenant has no say in it. */
-export function isAdmin(caller: Caller | undefined): boolean {
-  return !!caller?.human && caller.tenant === undefined && caller.roles.includes("admin");
-}
-
 function canSignChanges(caller: Caller): boolean {
   return isAdmin(caller) && (caller.publicKey !== undefined || caller.passkeys.length > 0);
-}
-
-function isAuthor(name: string, author: Author): boolean {
-  return author.verified && author.name === name;
 }
 
 function approvalsNeeded(state: GovernanceState, change: Proposed): number {

@@ -1,5 +1,6 @@
 /** Callers, keys, pauses and the revision in force, as the governance history adds up to them. Pure. */
 import { hashOf } from "../../evidence/canonical.js";
+import { removes } from "../../evidence/entitlement.js";
 import type {
   Caller,
   CallerChange,
@@ -175,8 +176,4 @@ export function subjectOf(change: RevisionChange | CallerChange): string {
 /** A new API key changes nothing about who can sign. It waits for nobody, and leaves alone what does. */
 export function isNewApiKey(change: RevisionChange | CallerChange): boolean {
   return change.kind === "caller" && change.change === "ROTATED";
-}
-
-export function removes(change: RevisionChange | CallerChange, name: string): boolean {
-  return change.kind === "caller" && change.change === "REVOKED" && change.caller.name === name;
 }
