@@ -11,7 +11,7 @@ import type {
 import { approverFault } from "../evidence/entitlement.js";
 import { ensure, quoted } from "../evidence/format.js";
 import type { Caller } from "../evidence/governance-documents.js";
-import { approvalStatement, proofFault } from "../evidence/verdict.js";
+import { approvalStatement, proofFault, signingKeyOf } from "../evidence/verdict.js";
 import type { Governance } from "./governance.js";
 import type { Basis } from "./steps.js";
 
@@ -81,13 +81,15 @@ export function ensureApproved(wait: Wait | undefined, basis: Basis, people: Gov
   );
   ensure(!isRejected(wait), "it is released although an approver rejected it");
   ensureInTime(wait, decidedAt, "the release");
-  const approvers = basis.approvals.map((hash) => {
+  const approvers = basis.approvals.map((hash): [name: string, key: string] => {
     const logged = verdicts.find(({ signed }) => hashOf(signed) === hash);
     ensure(logged, "the decision carries approvals that are not in the log");
-    return ensureStands(wait, logged.signed, people, logged.approverHash).name;
+    const person = ensureStands(wait, logged.signed, people, logged.approverHash);
+    return [person.name, signingKeyOf(logged.signed.proof, person)];
   });
   if (ruling.outcome !== "require-approval") return;
-  const given = new Set(approvers).size;
+  // One person with two keys counts once, and so does one key under two names.
+  const given = new Set(new Map(approvers).values()).size;
   ensure(ruling.role === wait.role, "the approvals are from another role than the rule asks for");
   ensure(given >= ruling.count, `the rule asks for ${ruling.count} approval(s), and the decision has ${given}`);
 }

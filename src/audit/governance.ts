@@ -12,13 +12,14 @@ import type {
   RevisionChange,
   RevisionContent,
 } from "../evidence/governance-documents.js";
-import { proofFault } from "../evidence/verdict.js";
+import { proofFault, signingKeyOf } from "../evidence/verdict.js";
 import type { GovernanceParts, Inspector } from "./inspector.js";
 
 interface Proposal {
   proposed: RevisionChange | CallerChange;
   author: Author;
-  approvers: Set<string>;
+  /** The key with which each approver signed. */
+  approvers: Map<string, string>;
 }
 
 export class Governance {
@@ -64,7 +65,7 @@ export class Governance {
     else if (kind === "change-verdict") this.#hear(content);
     else if (kind === "proposal") {
       const { proposed, author } = content;
-      this.#openProposals.set(hash, { proposed, author, approvers: new Set() });
+      this.#openProposals.set(hash, { proposed, author, approvers: new Map() });
     } else if (kind === "restoration") {
       this.restorations.push({ createdAt: content.createdAt, note: content.note, author: content.author });
     }
@@ -111,7 +112,7 @@ export class Governance {
     }
     const { author, approvers } = proposal;
     ensure(!isAuthor(approver, author), `${quoted(approver)} approves their own proposal`);
-    approvers.add(approver);
+    approvers.set(approver, signingKeyOf(verdict.proof, person));
   }
 
   #ensureApproved(content: RevisionContent | CallerContent): void {
@@ -123,7 +124,8 @@ export class Governance {
 
     ensure(proposal, `the change needs the approval of ${needed} admin(s), but carries out no open proposal`);
     ensure(changeHashOf(proposal.proposed) === changeHashOf(content), "the change is not the one that was proposed");
-    const approvals = [...proposal.approvers].filter((name) => isAdmin(this.caller(name))).length;
+    const standing = [...proposal.approvers].filter(([name]) => isAdmin(this.caller(name)));
+    const approvals = new Set(standing.map(([, key]) => key)).size;
     ensure(approvals >= needed, `the change needs the approval of ${needed} admin(s), and has ${approvals}`);
   }
 }

@@ -67,6 +67,18 @@ export function proofFault(
   }
 }
 
+/** The key behind a proof that holds, in one spelling. Signatures are counted by it, since two names could share one. */
+export function signingKeyOf(proof: Proof, { publicKey, passkeys }: Pick<Caller, "publicKey" | "passkeys">): string {
+  const pem = proof.type === "passkey" ? passkeyOf(proof, passkeys)?.publicKey : publicKey;
+  return createPublicKey((pem as string).trim())
+    .export({ type: "spki", format: "pem" })
+    .toString();
+}
+
+function passkeyOf(proof: Proof & { type: "passkey" }, passkeys: Passkey[]): Passkey | undefined {
+  return passkeys.find(({ credentialId }) => credentialId === proof.credentialId);
+}
+
 function checkSignature(statement: Statement, proof: Proof & { type: "ed25519" }, pem: string | undefined): void {
   ensureOnly(proof, ["type", "value"], "the proof");
   ensure(pem, "the approver has no public key");
@@ -80,7 +92,7 @@ function checkSignature(statement: Statement, proof: Proof & { type: "ed25519" }
 /** WebAuthn's steps for an assertion, without the counter: the challenge already belongs to one statement. */
 function checkAssertion(statement: Statement, proof: Proof & { type: "passkey" }, passkeys: Passkey[]): void {
   ensureOnly(proof, ["type", "credentialId", "authenticatorData", "clientDataJSON", "signature"], "the proof");
-  const passkey = passkeys.find(({ credentialId }) => credentialId === proof.credentialId);
+  const passkey = passkeyOf(proof, passkeys);
   ensure(passkey, "the passkey is not one of the approver's");
 
   const clientBytes = decodeBase64(proof.clientDataJSON, "clientDataJSON", "base64url");

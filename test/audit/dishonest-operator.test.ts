@@ -181,6 +181,15 @@ describe("approvals", () => {
           );
         },
       ],
+      "one key under two names": [
+        "has 1",
+        (h) => {
+          h.changePerson("alias", { publicKey: testKey("north").pem.replaceAll("\n", "\r\n") });
+          const waiting = h.askApproval(asked());
+          const approvals = ["north", "alias"].map((name) => h.giveVerdict(waiting, name, { signer: "north" }));
+          h.execute(asked({ approvals }));
+        },
+      ],
       "fewer asked for than the rule says": [
         "these approvers",
         (h) => h.askApproval(asked(), { approvers: { role: "manager", count: 1 } }),
@@ -355,6 +364,14 @@ describe("changes that need two admins", () => {
       ],
       "one admin": ["has 1", carryOut(["second"])],
       "one admin twice": ["has 1", carryOut(["second", "second"])],
+      "one key under two names": [
+        "has 1",
+        (h) => {
+          const caller = person("alias", { ...admin, publicKey: testKey("second").pem });
+          carryOut(both, { proposed: { ...newAdmin, caller } })(h);
+          carryOut(["second", "alias"], { signer: "second" })(h);
+        },
+      ],
       "the author": ["own proposal", carryOut(["first", "second"])],
       "a manager": ["not a human admin", carryOut(["second", "manager"])],
       "a tenant's admin": ["without a tenant", carryOut(["second", "of-a-tenant"])],

@@ -95,6 +95,17 @@ onBothStores("governance", (newDatabase) => {
     expect([await statusWith(second.apiKey), await statusWith(apiKey)]).toEqual([401, 200]);
   });
 
+  test("a key that waits in a proposal cannot be given to someone else meanwhile", async () => {
+    const d = await startScenario(newDatabase);
+    const admin = await d.addCaller("admin", ADMIN);
+    await d.apply({ config: { changes: { approvals: 1 } } });
+    const proposed = await d.addCaller("newcomer", ADMIN);
+    const { publicKey } = proposed;
+    await expect(d.addCaller("alias", { human: true, publicKey })).rejects.toThrow("belongs to newcomer");
+    await expect(d.gateway.callers.enrol(d.manager.name, { publicKey }, tester)).rejects.toThrow("belongs to newcomer");
+    expect((await decide(admin, proposed)).body.outcome).toBe("APPLIED");
+  });
+
   test("a tenant's admin has no say in changes", async () => {
     const d = await startScenario(newDatabase);
     const config = { changes: { approvals: 1 } };

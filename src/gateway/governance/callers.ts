@@ -36,7 +36,6 @@ export function addCaller(
     if (state.callers.has(name)) throw refused(`There is already a caller named ${name}.`);
     if (!human && (roles.length > 0 || publicKey))
       throw refused("Only a person has roles or a public key: add --human.");
-    requireOwnKey(state, name, publicKey);
     return {
       kind: "caller",
       change: "ADDED",
@@ -66,7 +65,6 @@ export function enrolCaller(
     // Its proposal would take the place of the removal's.
     if (state.awaitsRemoval(name))
       throw refused(`The removal of ${name} waits for admins. They must decide that first.`);
-    requireOwnKey(state, name, "passkey" in key ? key.passkey.publicKey : key.publicKey);
     const keys = "passkey" in key ? { passkeys: [...person.passkeys, key.passkey] } : key;
     return { kind: "caller", change: "ENROLLED", caller: { ...person, ...keys } };
   });
@@ -106,13 +104,6 @@ async function changeCaller(
     { urgent },
   );
   return carryOut(context, change as CallerChange);
-}
-
-/** Two names with one key would be one person counted twice. */
-function requireOwnKey(state: GovernanceState, name: string, publicKey: string | undefined): void {
-  const holds = (other: Caller): boolean => [other, ...other.passkeys].some((each) => each.publicKey === publicKey);
-  const holder = publicKey && [...state.callers.values()].find((other) => other.name !== name && holds(other));
-  if (holder) throw refused(`That public key belongs to ${holder.name}. Each person needs a key of their own.`);
 }
 
 function existing(state: GovernanceState, name: string): Caller {

@@ -39,7 +39,7 @@ export async function applyRevision(
   return outcome ? { outcome } : carryOut(context, change);
 }
 
-/** The change itself, or a proposal of it if it must wait. Throws if the admins could never sign enough. */
+/** The change itself, or a proposal of it if it must wait. Throws if a key is shared, or the admins could never sign enough. */
 export function actFor(
   state: GovernanceState,
   change: Proposed,
@@ -47,6 +47,7 @@ export function actFor(
   attachment?: JsonObject,
   mustWait = false,
 ): Act {
+  if (change.kind === "caller") requireOwnKeys(state, change);
   const refuse = (needed: number, able: number, when: string): never => {
     const message =
       `Changes need ${needed} admin signature(s), and ${when} only ${able} could sign. ` +
@@ -81,7 +82,7 @@ export async function carryOut(context: Context, change: Proposed): Promise<Chan
     const current = state.proposal(proposalHash);
     overtaken = !current || !isApproved(state, current);
     if (overtaken) return [];
-    // The admins may have changed since it was proposed.
+    // The people may have changed since it was proposed.
     actFor(state, content.proposed, content.author);
     return [{ ...content.proposed, proposalHash, attachment }];
   });
@@ -120,6 +121,20 @@ export async function decideChange(
     return approversOf(state, proposal).includes(admin.name) ? [] : [{ kind: "change-verdict", statement, proof }];
   });
   return verdict === "REJECT" ? { outcome: "REJECTED" } : carryOut(context, proposed as Proposed);
+}
+
+/** Two names with one key would be one person counted twice. A key that waits in a proposal is taken too. */
+function requireOwnKeys(state: GovernanceState, { change, caller }: CallerChange): void {
+  if (change === "REVOKED" || change === "ROTATED") return;
+  const keysOf = (person: Caller): string[] => [person, ...person.passkeys].flatMap(({ publicKey }) => publicKey ?? []);
+  const proposed = [...state.proposals.values()].flatMap(({ entry: { content } }) =>
+    content.proposed.kind === "caller" ? content.proposed.caller : [],
+  );
+  const keys = keysOf(caller);
+  const holder = [...state.callers.values(), ...proposed].find(
+    (other) => other.name !== caller.name && keysOf(other).some((key) => keys.includes(key)),
+  );
+  if (holder) throw refused(`That public key belongs to ${holder.name}. Each person needs a key of their own.`);
 }
 
 function canSignChanges(caller: Caller): boolean {
