@@ -76,8 +76,8 @@ export async function startServer(
 
   const routes = [
     ...transactionRoutes(gateway, throttle),
-    ...intentRoutes(gateway),
-    ...approvalRoutes(gateway),
+    ...intentRoutes(gateway, throttle),
+    ...approvalRoutes(gateway, throttle),
     ...governanceRoutes(gateway),
     ...discoveryRoutes(gateway, throttle),
     metrics.route(gateway, () => throttle.inFlight),

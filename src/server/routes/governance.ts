@@ -12,10 +12,11 @@ import {
 import { pauseAuthor, requireNoTenant } from "../../gateway/access.js";
 import type { Gateway } from "../../gateway/gateway.js";
 import { type Route, route } from "../route.js";
+import type { Throttle } from "../throttle.js";
 
 const VERDICTS = { approve: "APPROVE", reject: "REJECT" } as const;
 
-export function approvalRoutes({ approvals }: Gateway): Route[] {
+export function approvalRoutes({ approvals }: Gateway, throttle: Throttle): Route[] {
   return [
     route({
       method: "GET",
@@ -42,7 +43,7 @@ export function approvalRoutes({ approvals }: Gateway): Route[] {
         audience: "person",
         body: verdictRequest,
         answer: transactionAnswer,
-        handle: ({ caller, id, body }) => approvals.decide(caller, id, verdict, body),
+        handle: ({ caller, id, body }) => throttle.work(() => approvals.decide(caller, id, verdict, body)),
       }),
     ),
     route({

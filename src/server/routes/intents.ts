@@ -12,8 +12,9 @@ import {
 import { verifyExecutionIntentOffline } from "../../evidence/verify.js";
 import type { Gateway } from "../../gateway/gateway.js";
 import { type Route, route } from "../route.js";
+import type { Throttle } from "../throttle.js";
 
-export function intentRoutes({ intents, keys }: Gateway): Route[] {
+export function intentRoutes({ intents, keys }: Gateway, throttle: Throttle): Route[] {
   return [
     route({
       method: "POST",
@@ -77,7 +78,7 @@ export function intentRoutes({ intents, keys }: Gateway): Route[] {
       summary: "Ask the target now what became of it.",
       audience: "person",
       answer: probeAnswer,
-      handle: ({ caller, id }) => intents.probe(caller, id),
+      handle: ({ caller, id }) => throttle.work(() => intents.probe(caller, id)),
     }),
     route({
       method: "POST",
