@@ -4,12 +4,13 @@ import { GatewayError, httpStatusOf } from "../api/errors.js";
 import { MAX_BODY_BYTES } from "../api/requests.js";
 import { JsonError } from "../evidence/json.js";
 
-export function publicErrorOf(error: unknown): GatewayError {
+/** `bodyLimit` is that of the request's route, in bytes. */
+export function publicErrorOf(error: unknown, bodyLimit: number = MAX_BODY_BYTES): GatewayError {
   if (error instanceof GatewayError) return error;
   if (error instanceof JsonError) return new GatewayError("INVALID_REQUEST", error.message);
   const { code, statusCode = 500, message } = error as { code?: string; statusCode?: number; message: string };
   if (code === "FST_ERR_CTP_BODY_TOO_LARGE") {
-    return new GatewayError("REQUEST_TOO_LARGE", `A body may be at most ${MAX_BODY_BYTES} bytes (1 MiB).`);
+    return new GatewayError("REQUEST_TOO_LARGE", `A body may be at most ${bodyLimit} bytes on this route.`);
   }
   if (code === "FST_ERR_CTP_INVALID_MEDIA_TYPE") {
     return new GatewayError("INVALID_REQUEST", "The body must be sent with Content-Type: application/json.");
