@@ -6,14 +6,22 @@ import type { Caller } from "../evidence/governance-documents.js";
 import type { Context } from "./context.js";
 import type { Row, RowFilter, StoredTransaction } from "./ports/store.js";
 
-/** A caller reads its own transactions, a person their tenant's, and a person without a tenant all. */
-export function scopeOf({ name, human, tenant }: Caller): Pick<RowFilter, "caller" | "tenant"> {
-  return human ? { tenant } : { caller: name, tenant };
+type Owned = Pick<Row, "caller" | "tenant">;
+
+/** A revoked caller's name can be given out again in another tenant, and that is another caller. */
+export function isOwn({ name, tenant }: Caller, row: Owned): boolean {
+  return row.caller === name && row.tenant === (tenant ?? null);
 }
 
-export function mayRead(reader: Caller, row: Pick<Row, "caller" | "tenant">): boolean {
-  const { caller = row.caller, tenant = row.tenant } = scopeOf(reader);
-  return caller === row.caller && tenant === row.tenant;
+/** A caller reads its own transactions, a person their tenant's, and a person without a tenant all. */
+export function mayRead(reader: Caller, row: Owned): boolean {
+  if (!reader.human) return isOwn(reader, row);
+  return reader.tenant === undefined || reader.tenant === row.tenant;
+}
+
+/** Narrows a query. It cannot say "no tenant", so for an agent `mayRead` has the last word. */
+export function scopeOf({ name, human, tenant }: Caller): Pick<RowFilter, "caller" | "tenant"> {
+  return human ? { tenant } : { caller: name, tenant };
 }
 
 export function mayInvoke({ actions }: Caller, action: string): boolean {

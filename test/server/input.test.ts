@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { verifyDocument } from "../../src/evidence/index.js";
-import { gist, onBothStores, refund, startScenario } from "../gateway/scenario.js";
+import { gist, onBothStores, refund, startScenario, tester } from "../gateway/scenario.js";
 
 const MIB = 1024 * 1024;
 const OPEN = {
@@ -104,6 +104,23 @@ onBothStores("what a caller sends", (newDatabase) => {
     expect(gist(await d.send({}, colleague))).toBe("403 CAPABILITY_NOT_ALLOWED");
     expect(gist(await d.send({ action: "shop:missing" }))).toBe("403 CAPABILITY_NOT_ALLOWED");
     expect(d.target.releases).toHaveLength(2);
+  });
+
+  test("is not read by a later caller of the same name outside its tenant", async () => {
+    const d = await startScenario(newDatabase);
+    const earlier = await d.addCaller("bot", { actions: ["shop:refund"], tenant: "acme" });
+    const [done, waiting] = [await d.send({}, earlier), await d.send({ amount: 780_000 }, earlier)];
+    await d.gateway.callers.revoke("bot", tester);
+    const later = await d.addCaller("bot", { actions: ["shop:refund"] });
+    const own = await d.send({}, later);
+
+    expect((await later.get(`/transactions/${done.id}`)).status).toBe(404);
+    expect((await later.post(`/approvals/${waiting.id}/withdraw`)).status).toBe(404);
+    expect((await later.get("/transactions")).body.transactions).toMatchObject([{ businessTransactionId: own.id }]);
+    expect((await later.get("/approvals")).body.approvals).toEqual([]);
+    expect(gist(await later.execute(done.request))).toBe("422 TRANSACTION_ID_REUSED");
+    const twin = await d.send({ target: done.request.target }, later);
+    expect([twin.body.code, twin.body.duplicateOf]).toEqual(["DUPLICATE_SUSPECTED", undefined]);
   });
 
   test("is listed newest first, by page and by filter", async () => {

@@ -9,13 +9,13 @@ import type { Caller } from "../../evidence/governance-documents.js";
 import type { Standing, TransactionDocument } from "../../evidence/lifecycle.js";
 import { draft, published, type Signed } from "../../evidence/seal.js";
 import { approvalStatement, proofFault } from "../../evidence/verdict.js";
-import { loadFor, requireHuman, scopeOf, stillKnown } from "../access.js";
+import { isOwn, loadFor, requireHuman, stillKnown } from "../access.js";
 import type { Context } from "../context.js";
 import { act } from "../execute.js";
 import { applicationOf } from "../path/application.js";
 import type { StoredTransaction } from "../ports/store.js";
 import { answerOf } from "../reading/answers.js";
-import { loadPage, rowPage } from "../reading/queries.js";
+import { loadPage, readablePage } from "../reading/queries.js";
 import { summaryOf } from "../reading/views.js";
 import { amend, heading } from "../transactions/amend.js";
 import { claimedSignals, entryOf, standingOf } from "../transactions/documents.js";
@@ -27,8 +27,8 @@ const EARLIER_STATUSES = ["UNKNOWN", "EXECUTED", "PENDING", "FAILED", "NOT_EXECU
 const EARLIER_OF_EACH = 10;
 
 export async function listApprovals(context: Context, reader: Caller, query: PageQuery): Promise<ApprovalPage> {
-  const filter = { ...scopeOf(reader), status: "PENDING", waitingFor: "APPROVAL" } as const;
-  const { items, nextCursor } = await loadPage(context, filter, query);
+  const filter = { status: "PENDING", waitingFor: "APPROVAL" } as const;
+  const { items, nextCursor } = await loadPage(context, reader, filter, query);
   const waiting = items.filter(({ waitingFor }) => waitingFor === "APPROVAL");
   return { approvals: waiting.map((stored) => viewOf(context, reader, stored)), nextCursor };
 }
@@ -37,9 +37,11 @@ export async function readApproval(context: Context, reader: Caller, id: string)
   const stored = await loadFor(context, reader, id);
   waitingRequest(stored, standingOf(stored, context.time.now()));
   // Refusals are listed apart, so that a run of refused retries cannot push a payment off the page.
-  const onTarget = { ...scopeOf(reader), targetKey: stored.targetKey };
+  const { targetKey } = stored;
   const pages = await Promise.all(
-    EARLIER_STATUSES.map((status) => rowPage(context, { ...onTarget, status }, { limit: EARLIER_OF_EACH }, "newest")),
+    EARLIER_STATUSES.map((status) =>
+      readablePage(context, reader, { targetKey, status }, { limit: EARLIER_OF_EACH }, "newest"),
+    ),
   );
   const others = pages.flatMap(({ items }) => items).filter((row) => row.id !== id);
   const earlier = others.map((row) => summaryOf(row, context.time.now()));
@@ -85,8 +87,7 @@ export async function giveVerdict(
 export async function withdraw(context: Context, caller: Caller, id: string): Promise<TransactionAnswer> {
   if (context.restoreGuard.fault) throw new GatewayError("PAUSED", context.restoreGuard.fault);
   const stored = await amend(context, await loadFor(context, caller, id), (current, standing, now) => {
-    if (current.caller !== caller.name)
-      throw new GatewayError("FORBIDDEN", "Only its submitter may withdraw a request.");
+    if (!isOwn(caller, current)) throw new GatewayError("FORBIDDEN", "Only its submitter may withdraw a request.");
     if (standing.refusalCode === "APPROVAL_WITHDRAWN") return {};
     waitingRequest(current, standing);
     return { documents: [ending(current, "APPROVAL_WITHDRAWN", "The submitter withdrew it.", now)] };

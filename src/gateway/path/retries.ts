@@ -3,7 +3,7 @@ import { GatewayError } from "../../api/errors.js";
 import type { TransactionAnswer } from "../../api/views.js";
 import type { Caller } from "../../evidence/governance-documents.js";
 import { hasOutcome, isInFlight, type Standing } from "../../evidence/lifecycle.js";
-import { loadFor } from "../access.js";
+import { isOwn, loadFor } from "../access.js";
 import type { Context } from "../context.js";
 import type { StoredTransaction } from "../ports/store.js";
 import { answerOf } from "../reading/answers.js";
@@ -24,8 +24,7 @@ export function answerRetry(context: Context, caller: Caller, application: Appli
   const { id, transactionHash } = application;
   const load = async (): Promise<StoredTransaction> => {
     const stored = await loadRetried(context, id);
-    const isRetry = stored?.caller === caller.name && stored.transactionHash === transactionHash;
-    if (isRetry && stored.tenant === (caller.tenant ?? null)) return stored;
+    if (stored && isOwn(caller, stored) && stored.transactionHash === transactionHash) return stored;
     throw new GatewayError(
       "TRANSACTION_ID_REUSED",
       `The id ${id} belongs to a request with other content or another caller.`,

@@ -5,7 +5,7 @@ import type { AttentionPage, Identity, IntentPage, IntentView, Timeline, Transac
 import type { Caller } from "../../evidence/governance-documents.js";
 import type { Receipt } from "../../evidence/receipt.js";
 import { published, type TrustRecord } from "../../evidence/seal.js";
-import { loadFor, mayInvoke, requireHuman, scopeOf } from "../access.js";
+import { loadFor, mayInvoke, mayRead, requireHuman, scopeOf } from "../access.js";
 import type { Context } from "../context.js";
 import type { Page, Row, RowFilter, StoredTransaction } from "../ports/store.js";
 import { storeUnavailable } from "../transactions/commits.js";
@@ -21,7 +21,7 @@ interface Paged<Item> {
   nextCursor?: string;
 }
 
-export async function rowPage(
+async function rowPage(
   { store }: Context,
   filter: RowFilter,
   { limit, cursor }: PageQuery,
@@ -33,13 +33,25 @@ export async function rowPage(
   return { items, nextCursor: rows.length > limit ? String(items.at(-1)?.seq) : undefined };
 }
 
+export async function readablePage(
+  context: Context,
+  reader: Caller,
+  filter: RowFilter,
+  query: PageQuery,
+  order: Page["order"],
+): Promise<Paged<Row>> {
+  const { items, nextCursor } = await rowPage(context, { ...filter, ...scopeOf(reader) }, query, order);
+  return { items: items.filter((row) => mayRead(reader, row)), nextCursor };
+}
+
 /** Oldest first, with their documents. */
 export async function loadPage(
   context: Context,
+  reader: Caller,
   filter: RowFilter,
   query: PageQuery,
 ): Promise<Paged<StoredTransaction>> {
-  const { items, nextCursor } = await rowPage(context, filter, query, "oldest");
+  const { items, nextCursor } = await readablePage(context, reader, filter, query, "oldest");
   return {
     items: await context.store.transactions.load(items.map(({ id }) => id)).catch(storeUnavailable),
     nextCursor,
@@ -73,11 +85,10 @@ export async function listTransactions(
   reader: Caller,
   query: TransactionQuery,
 ): Promise<TransactionPage> {
-  const { caller = query.caller, tenant } = scopeOf(reader);
+  const { caller = query.caller } = scopeOf(reader);
   if (query.caller !== undefined && query.caller !== caller) return { transactions: [] };
   const filter: RowFilter = {
     caller,
-    tenant,
     action: query.action,
     status: query.status,
     states: query.state && [query.state],
@@ -86,25 +97,24 @@ export async function listTransactions(
     createdFrom: query.from === undefined ? undefined : Date.parse(query.from),
     createdBefore: query.before === undefined ? undefined : Date.parse(query.before),
   };
-  const { items, nextCursor } = await rowPage(context, filter, query, "newest");
+  const { items, nextCursor } = await readablePage(context, reader, filter, query, "newest");
   return { transactions: items.map((row) => summaryOf(row, context.time.now())), nextCursor };
 }
 
 /** The operators' list: unknown, overdue, contradicted, or answered with no record yet. */
 export async function listAttention(context: Context, person: Caller, query: PageQuery): Promise<AttentionPage> {
   requireHuman(person);
-  const { items, nextCursor } = await loadPage(context, { ...scopeOf(person), attentionBy: context.time.now() }, query);
+  const { items, nextCursor } = await loadPage(context, person, { attentionBy: context.time.now() }, query);
   return { transactions: items.map((stored) => detailOf(context, stored)), nextCursor };
 }
 
 export async function listUnfinalized(context: Context, person: Caller, query: PageQuery): Promise<IntentPage> {
   requireHuman(person);
   const filter: RowFilter = {
-    ...scopeOf(person),
     states: ["PREPARED", "RELEASED", "ERRORED"],
     attentionBy: Number.MAX_SAFE_INTEGER,
   };
-  const { items, nextCursor } = await loadPage(context, filter, query);
+  const { items, nextCursor } = await loadPage(context, person, filter, query);
   return { intents: items.flatMap((stored) => intentViewOf(stored, context.time.now()) ?? []), nextCursor };
 }
 
