@@ -123,6 +123,17 @@ onBothStores("what a caller sends", (newDatabase) => {
     expect([twin.body.code, twin.body.duplicateOf]).toEqual(["DUPLICATE_SUSPECTED", undefined]);
   });
 
+  test("ends a page early among large ones, and the cursor leads to the rest", async () => {
+    const d = await startScenario(newDatabase);
+    const parameters = { amount: 780_000, currency: "INR", reason: "x".repeat(5_000) };
+    const sent = [];
+    for (let n = 0; n < 10; n++) sent.push((await d.send({ parameters })).id);
+    const first = (await d.manager.get("/approvals?limit=200")).body;
+    const rest = (await d.manager.get(`/approvals?limit=200&cursor=${first.nextCursor}`)).body;
+    expect([first.approvals.length, rest.nextCursor]).toEqual([8, undefined]);
+    expect([...first.approvals, ...rest.approvals].map((each) => each.businessTransactionId)).toEqual(sent);
+  });
+
   test("is listed newest first, by page and by filter", async () => {
     const d = await startScenario(newDatabase);
     for (const id of ["a", "b", "c"]) {

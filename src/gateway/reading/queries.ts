@@ -13,8 +13,8 @@ import { entryOf, targetKeyOf } from "../transactions/documents.js";
 import { detailOf, intentViewOf, summaryOf, timelineOf } from "./views.js";
 
 const SCAN_ROWS = 500;
-/** A list leaves out a large request. Few of those are loaded at a time, so memory stays bounded. */
-const SCAN_LARGE_ROWS = 8;
+/** So that memory stays bounded. */
+const LARGE_ROWS_AT_ONCE = 8;
 
 interface Paged<Item> {
   items: Item[];
@@ -44,7 +44,14 @@ export async function readablePage(
   return { items: items.filter((row) => mayRead(reader, row)), nextCursor };
 }
 
-/** Oldest first, with their documents. */
+/** The first rows, as many as may be loaded together. A list leaves out a large request, which is how one shows. */
+function firstBatchOf(rows: Row[]): Row[] {
+  let large = 0;
+  const last = rows.findIndex(({ request }) => request === "" && ++large === LARGE_ROWS_AT_ONCE);
+  return last < 0 ? rows : rows.slice(0, last + 1);
+}
+
+/** Oldest first, with their documents. Large requests end the page early. */
 export async function loadPage(
   context: Context,
   reader: Caller,
@@ -52,9 +59,10 @@ export async function loadPage(
   query: PageQuery,
 ): Promise<Paged<StoredTransaction>> {
   const { items, nextCursor } = await readablePage(context, reader, filter, query, "oldest");
+  const batch = firstBatchOf(items);
   return {
-    items: await context.store.transactions.load(items.map(({ id }) => id)).catch(storeUnavailable),
-    nextCursor,
+    items: await context.store.transactions.load(batch.map(({ id }) => id)).catch(storeUnavailable),
+    nextCursor: batch.length < items.length ? String(batch.at(-1)?.seq) : nextCursor,
   };
 }
 
@@ -67,15 +75,11 @@ export async function* everyTransaction(
   let cursor: string | undefined;
   do {
     const page = await rowPage(context, filter, { limit: SCAN_ROWS, cursor }, "oldest");
-    let ids: string[] = [];
-    let large = 0;
-    for (const row of page.items.filter(isWanted)) {
-      ids.push(row.id);
-      if (row.request !== "" || ++large % SCAN_LARGE_ROWS !== 0) continue;
-      yield await context.store.transactions.load(ids);
-      ids = [];
+    const rows = page.items.filter(isWanted);
+    while (rows.length > 0) {
+      const batch = rows.splice(0, firstBatchOf(rows).length);
+      yield await context.store.transactions.load(batch.map(({ id }) => id));
     }
-    if (ids.length > 0) yield await context.store.transactions.load(ids);
     cursor = page.nextCursor;
   } while (cursor !== undefined);
 }
