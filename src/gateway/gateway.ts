@@ -18,6 +18,7 @@ import { exportEvidence } from "./publishing/export.js";
 import { EvidenceLog } from "./publishing/log.js";
 import { connectorHealth, health, overviewFor } from "./reading/overview.js";
 import * as queries from "./reading/queries.js";
+import { Readiness } from "./reading/readiness.js";
 import { dryRun, replay } from "./reading/what-if.js";
 import { acknowledge, correct, finalize, probeNow, resolve } from "./repair/operations.js";
 import { acceptRestore } from "./repair/restore.js";
@@ -34,10 +35,12 @@ const STOP_PATIENCE_MS = 20_000;
 
 export class Gateway {
   readonly #context: Context;
+  readonly #readiness: Readiness;
   #serving = false;
 
   private constructor(context: Context) {
     this.#context = context;
+    this.#readiness = new Readiness(context);
   }
 
   /** Needs a migrated store. On a new one it registers the first key. Nothing runs in the background until `serve`. */
@@ -151,12 +154,7 @@ export class Gateway {
   readonly acceptRestore = this.#with(acceptRestore);
 
   readonly status = {
-    /** A remote signer plays no part: its outage would take every node out of service, reads and all. */
-    checkReady: async (): Promise<void> => {
-      const { store, signer, notary } = this.#context;
-      await store.check();
-      if (!signer.remote) await notary.check([undefined]).catch(({ cause }: Error) => Promise.reject(cause));
-    },
+    whyNotReady: (): Promise<string | undefined> => this.#readiness.fault(),
     checkSigner: (): Promise<void> => this.#context.notary.check(),
     counts: this.#with(health),
     connectors: this.#with(connectorHealth),

@@ -1,7 +1,7 @@
 /** What anyone may ask: keys, the log's head, and whether this node is fit to serve. */
 import { createPublicKey } from "node:crypto";
 import { z } from "zod";
-import { GatewayError, messageOf } from "../../api/errors.js";
+import { GatewayError } from "../../api/errors.js";
 import { type KeyView, keyView } from "../../api/views.js";
 import type { Gateway } from "../../gateway/gateway.js";
 import { type Route, route } from "../route.js";
@@ -74,9 +74,7 @@ export function discoveryRoutes(gateway: Gateway, throttle: Throttle): Route[] {
       answer: readiness,
       alsoAnswers: [503],
       async handle({ reply }): Promise<z.infer<typeof readiness>> {
-        const reason = throttle.draining
-          ? "The node is shutting down."
-          : await gateway.status.checkReady().then(() => undefined, messageOf);
+        const reason = throttle.draining ? "The node is shutting down." : await gateway.status.whyNotReady();
         if (reason === undefined) return { status: "READY", paused: gateway.pause.read().restoredBackup };
         reply.code(503);
         return { status: "NOT_READY", reason };
