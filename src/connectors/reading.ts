@@ -40,8 +40,9 @@ export function pick(members: Record<string, unknown>, names: string[]): Record<
 }
 
 function textFault(text: string, secrets: string[]): string | undefined {
-  // Bytes that were not UTF-8 have become U+FFFD by now.
-  if (!text.isWellFormed() || text.includes("\0") || text.includes("\uFFFD")) return "holds NUL or invalid Unicode";
+  if (!text.isWellFormed() || text.includes("\0")) return "holds NUL or invalid Unicode";
+  // A reply is decoded leniently, so that one odd byte in an extra cannot cost a proven status.
+  if (text.includes("\uFFFD")) return "holds U+FFFD or bytes that are not UTF-8";
   return secrets.some((secret) => text.includes(secret)) ? "repeats a credential" : undefined;
 }
 

@@ -1,5 +1,4 @@
-import type { JsonObject } from "../evidence/canonical.js";
-import type { SignalSource } from "../gateway/ports/connector.js";
+import type { SignalSource, SourceAnswer, SourceMember } from "../gateway/ports/connector.js";
 import { jsonFault } from "./reading.js";
 import { namedSecrets, secretForms } from "./secrets.js";
 import type { SourceSettings } from "./settings.js";
@@ -8,9 +7,13 @@ import { addressOf, describeReply, isPlainObject, postJson, replyFrom } from "./
 
 const MAX_SIGNAL_BYTES = 65_536;
 
-/** A signal that evidence could not hold is missing, so nothing is released on it. Other members are unharmed. */
-function usableMembers(answer: object, secrets: string[]): JsonObject {
-  return Object.fromEntries(Object.entries(answer).filter(([, value]) => !jsonFault(value, secrets, MAX_SIGNAL_BYTES)));
+/** Nothing is released on a signal that evidence could not hold. Other members are unharmed. */
+function checkedMembers(answer: object, secrets: string[]): SourceAnswer {
+  const members = Object.entries(answer).map(([name, value]): [string, SourceMember] => {
+    const fault = jsonFault(value, secrets, MAX_SIGNAL_BYTES);
+    return [name, fault ? { fault } : { value }];
+  });
+  return new Map(members);
 }
 
 export function createSource(settings: SourceSettings, transport: Transport): SignalSource {
@@ -19,12 +22,12 @@ export function createSource(settings: SourceSettings, transport: Transport): Si
   const secrets = secretForms(namedSecrets({ ...headers, ...Object.fromEntries(new URL(settings.url).searchParams) }));
   return {
     maxAgeMs,
-    async fetch({ action, target, parameters }): Promise<JsonObject> {
+    async fetch({ action, target, parameters }): Promise<SourceAnswer> {
       const request = postJson(address, JSON.stringify({ action, target, parameters }), headers);
       const exchange = await transport.send(request, { timeoutMs });
       if (exchange.kind !== "answered") throw new Error(exchange.reason);
       const reply = replyFrom(exchange.response);
-      if (reply.status === 200 && isPlainObject(reply.json)) return usableMembers(reply.json, secrets);
+      if (reply.status === 200 && isPlainObject(reply.json)) return checkedMembers(reply.json, secrets);
       throw new Error(`The source answered ${describeReply(reply)}; it must answer 200 with a JSON object.`);
     },
   };

@@ -136,7 +136,7 @@ describe("an odd extra is left out, and the status stands", () => {
     expect(await release({ body })).toEqual({
       status: "EXECUTED",
       providerReference: "42",
-      reason: "Paid [The result was left out: it holds NUL or invalid Unicode.]",
+      reason: "Paid [The result was left out: it holds U+FFFD or bytes that are not UTF-8.]",
     });
   });
 

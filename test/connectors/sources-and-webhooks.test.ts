@@ -11,16 +11,24 @@ describe("a source", () => {
 
   it("is asked about the action, the target and the parameters, and nothing else", async () => {
     const target = await standIn({ json: { orderTotal: 5 } });
-    expect(await sourceAt(target.url).fetch({ ...question, businessTransactionId: "tx-1" })).toEqual({ orderTotal: 5 });
+    expect(await sourceAt(target.url).fetch({ ...question, businessTransactionId: "tx-1" })).toEqual(
+      new Map([["orderTotal", { value: 5 }]]),
+    );
     expect(target.requests).toMatchObject([
       { method: "POST", body: JSON.stringify(question), headers: { "x-key": "source-key" } },
     ]);
   });
 
-  it("leaves out the members that evidence could not hold", async () => {
+  it("says of each member that evidence could not hold why not", async () => {
     const odd = `"rounded":9007199254740993,"broken":"\\ud800","echo":["source-key"],"long":"${"x".repeat(70_000)}"`;
     const target = await standIn({ body: `{"orderTotal":5,${odd}}` });
-    expect(await sourceAt(target.url).fetch(question)).toEqual({ orderTotal: 5 });
+    expect(Object.fromEntries(await sourceAt(target.url).fetch(question))).toEqual({
+      orderTotal: { value: 5 },
+      rounded: { fault: "holds a number that cannot be kept exactly" },
+      broken: { fault: "holds NUL or invalid Unicode" },
+      echo: { fault: "repeats a credential" },
+      long: { fault: "is over 65536 bytes" },
+    });
   });
 
   it.each([

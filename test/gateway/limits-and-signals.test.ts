@@ -112,6 +112,8 @@ onBothStores("limits, signals and trial runs", (newDatabase) => {
     }
 
     await d.restart({ config: source({ maxAge: "100ms" }) });
+    d.target.onFacts = () => ({ orderTotal: 2 ** 53 });
+    expect((await d.agent.execute(request)).body.error).toMatch(/orderTotal that holds a number that cannot be kept/);
     d.target.onFacts = () => ({ orderTotal: 100 });
     d.faults.commitOneDelayMs = 150;
     const { body } = await d.agent.execute(request);

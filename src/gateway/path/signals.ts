@@ -1,5 +1,5 @@
 import { GatewayError, messageOf } from "../../api/errors.js";
-import type { Json, JsonObject } from "../../evidence/canonical.js";
+import type { JsonObject } from "../../evidence/canonical.js";
 import type { SignalOrigin, Transaction } from "../../evidence/documents.js";
 import type { Action } from "../../policy/types.js";
 import type { Context } from "../context.js";
@@ -42,10 +42,12 @@ export async function fetchSignals(
     });
 
     for (const name of names) {
-      if (!Object.hasOwn(answer, name)) throw unavailable(`left out ${name}`);
-      const fault = action.signalFault(name, answer[name]);
+      const member = answer.get(name);
+      if (!member) throw unavailable(`left out ${name}`);
+      if ("fault" in member) throw unavailable(`gave a value for ${name} that ${member.fault}`);
+      const fault = action.signalFault(name, member.value);
       if (fault) throw unavailable(`gave a bad ${name}`, new Error(fault));
-      fetched.values[name] = answer[name] as Json;
+      fetched.values[name] = member.value;
       fetched.origins[name] = { from: "SOURCE", source: sourceName, fetchedAt };
     }
   };

@@ -1,4 +1,4 @@
-import type { JsonObject } from "../../evidence/canonical.js";
+import type { Json, JsonObject } from "../../evidence/canonical.js";
 import type { Authorization, Transaction } from "../../evidence/documents.js";
 
 export interface Order {
@@ -65,10 +65,14 @@ export interface Connector {
   whereToLook(transaction: Transaction, reference: string): string;
 }
 
+/** A `fault` says why evidence could not hold the value, without quoting it, as in "is over 65536 bytes". */
+export type SourceMember = { value: Json } | { fault: string };
+export type SourceAnswer = Map<string, SourceMember>;
+
 export interface SignalSource {
   maxAgeMs: number;
   /** Rejects, within the source's time-out, unless it answers 200 with a JSON object. */
-  fetch(request: Omit<Transaction, "businessTransactionId">): Promise<JsonObject>;
+  fetch(request: Omit<Transaction, "businessTransactionId">): Promise<SourceAnswer>;
 }
 
 export interface WebhookEndpoint {
