@@ -43,16 +43,21 @@ export class Background {
     const persist = async (): Promise<void> => {
       this.held++;
       let written = false;
+      let reason: string | undefined;
       while (!written && !this.stopped) {
         await new Promise<void>((resolve) => this.#clock.after(RETRY_MS, resolve));
-        written = await write().then(
-          () => true,
-          () => false,
-        );
+        try {
+          await write();
+          written = true;
+        } catch (error) {
+          const latest = messageOf((error as Error).cause ?? error);
+          if (latest !== reason) this.#logger.error({ ...fields, reason: latest }, "held_write_failed");
+          reason = latest;
+        }
       }
       this.held--;
       if (written) this.#logger.info(fields, "held_write_stored");
-      else this.#logger.fatal(fields, "held_write_abandoned");
+      else this.#logger.fatal({ ...fields, reason }, "held_write_abandoned");
     };
     void this.track(persist());
   }
