@@ -3,7 +3,7 @@ import type { JsonObject } from "../evidence/canonical.js";
 import type { Order } from "../gateway/ports/connector.js";
 import type { Dialect, Probe } from "./dialect.js";
 import { provesNothing, type Reading } from "./reading.js";
-import { headerSecrets } from "./secrets.js";
+import { secretsAmong } from "./secrets.js";
 import type { SettingsOf } from "./settings.js";
 import { addressOf, membersOf, postJson, type Reply, shownUrl } from "./wire.js";
 
@@ -51,7 +51,7 @@ export function httpDialect({ url, probeUrl, headers }: SettingsOf<"http">): Dia
 
   return {
     destination,
-    secrets: [...headerSecrets(headers), ...configured.flatMap(({ searchParams }) => [...searchParams.values()])],
+    secrets: [Object.entries(headers), ...configured.map(({ searchParams }) => searchParams)].flatMap(secretsAmong),
     releaseRequest: ({ transaction, authorization, reference }) =>
       postJson(releaseAddress, JSON.stringify({ transaction, authorization, reference }), {
         ...headers,

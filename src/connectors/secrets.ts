@@ -2,8 +2,9 @@
 
 /** Anything shorter would match ordinary text by chance. */
 const SHORTEST_SECRET = 6;
-const PUBLIC_HEADER = /^(accept|content-type|user-agent)|version$/;
-const CREDENTIAL_NAME = /auth|key|token|secret|pass|cookie|sig/i;
+const CREDENTIAL_NAME = /auth|key|token|secret|pass|pwd|cred|session|cookie|sig/i;
+const PUBLIC_NAME = /^(accept|content-type|user-agent)|version$/i;
+const PLAIN_WORD = /^([A-Z]?[a-z]{1,11}|[A-Z]{1,12})$/;
 
 /** The value without its scheme, the two halves of Basic credentials, and the values of cookies. */
 function partsOf(value: string): string[] {
@@ -18,13 +19,17 @@ export function secretForms(values: string[]): string[] {
   return [...new Set(parts.flatMap((part) => [part, encodeURIComponent(part.toWellFormed())]))];
 }
 
-export function headerSecrets(headers: Record<string, string>): string[] {
-  return Object.entries(headers).flatMap(([name, value]) => (PUBLIC_HEADER.test(name) ? [] : [value]));
+/** The values of headers or of a query. Each is a secret unless its name or its plainness shows that it is none. */
+export function secretsAmong(pairs: Iterable<[name: string, value: unknown]>): string[] {
+  return [...pairs].flatMap(([name, value]) => (typeof value === "string" && !isOrdinary(name, value) ? [value] : []));
 }
 
-/** For places that mostly hold ordinary values, where only a name tells a credential. */
-export function namedSecrets(pairs: object): string[] {
-  return Object.entries(pairs).flatMap(([name, value]) =>
-    CREDENTIAL_NAME.test(name) && typeof value === "string" ? [value] : [],
-  );
+function isOrdinary(name: string, value: string): boolean {
+  if (CREDENTIAL_NAME.test(name)) return false;
+  return PUBLIC_NAME.test(name) || (PLAIN_WORD.test(value) && !CREDENTIAL_NAME.test(value));
+}
+
+/** A body is what the target is meant to repeat, so there only a name tells a credential. */
+export function secretsInBody(members: object): string[] {
+  return secretsAmong(Object.entries(members).filter(([name]) => CREDENTIAL_NAME.test(name)));
 }

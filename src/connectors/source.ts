@@ -1,6 +1,6 @@
 import type { SignalSource, SourceAnswer, SourceMember } from "../gateway/ports/connector.js";
 import { jsonFault } from "./reading.js";
-import { namedSecrets, secretForms } from "./secrets.js";
+import { secretForms, secretsAmong } from "./secrets.js";
 import type { SourceSettings } from "./settings.js";
 import type { Transport } from "./transport.js";
 import { addressOf, describeReply, isPlainObject, postJson, replyFrom } from "./wire.js";
@@ -19,7 +19,7 @@ function checkedMembers(answer: object, secrets: string[]): SourceAnswer {
 export function createSource(settings: SourceSettings, transport: Transport): SignalSource {
   const { headers, timeoutMs, maxAgeMs } = settings;
   const address = addressOf(settings.url);
-  const secrets = secretForms(namedSecrets({ ...headers, ...Object.fromEntries(new URL(settings.url).searchParams) }));
+  const secrets = secretForms(secretsAmong([...Object.entries(headers), ...new URL(settings.url).searchParams]));
   return {
     maxAgeMs,
     async fetch({ action, target, parameters }): Promise<SourceAnswer> {

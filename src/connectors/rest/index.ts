@@ -2,7 +2,7 @@
 import type { Order, ProbeSubject } from "../../gateway/ports/connector.js";
 import type { Dialect, Page, Probe } from "../dialect.js";
 import { type ProbeReading, provesNothing, type Reading } from "../reading.js";
-import { headerSecrets, namedSecrets } from "../secrets.js";
+import { secretsAmong, secretsInBody } from "../secrets.js";
 import type { SettingsOf } from "../settings.js";
 import type { HttpRequest } from "../transport.js";
 import { membersOf, OWN_HEADERS, type Reply } from "../wire.js";
@@ -60,6 +60,11 @@ function credentialsOf({ headers, basicAuth }: Settings): Record<string, string>
   return { ...headers, authorization: `Basic ${btoa(`${basicAuth.username}:${basicAuth.password}`)}` };
 }
 
+function secretsOf(request: Settings["request"] | undefined): string[] {
+  const pairs = [request?.headers, request?.query].map(membersOf).flatMap(Object.entries);
+  return [...secretsAmong(pairs), ...[request?.form, request?.json].map(membersOf).flatMap(secretsInBody)];
+}
+
 export function restDialect(settings: Settings): Dialect {
   const { baseUrl } = settings;
   const credentials = credentialsOf(settings);
@@ -68,14 +73,14 @@ export function restDialect(settings: Settings): Dialect {
   const classify = compileRules(settings.answers, "answer");
   const probe = settings.probe && compileProbe(settings.probe, target);
   const advice = compileText(settings.whereToLook ?? "", "request");
-  const requestParts = [settings.request, settings.probe?.request].flatMap((request) =>
-    request ? [request.headers, request.query, request.form, request.json] : [],
-  );
   const rules = [...settings.answers, ...(settings.probe?.answers ?? [])];
   const watchesMs = rules.map(({ outcome, watchForMs = 0 }) => (outcome === "EXECUTED" ? watchForMs : 0));
   return {
     destination: { baseUrl },
-    secrets: [...headerSecrets(credentials), ...requestParts.map(membersOf).flatMap(namedSecrets)],
+    secrets: [
+      ...secretsAmong(Object.entries(credentials)),
+      ...[settings.request, settings.probe?.request].flatMap(secretsOf),
+    ],
     reversibleForMs: Math.max(...watchesMs) || undefined,
     releaseRequest(order: Order): HttpRequest {
       const request = build(orderScope(order));
