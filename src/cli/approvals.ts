@@ -53,6 +53,9 @@ async function review(
   options: VerdictOptions,
 ): Promise<ApprovalView> {
   const [view, { name: approver }] = await Promise.all([client.approval(id), client.me()]);
+  if (view.stale && verdict === "APPROVE") {
+    throw new Error("Its policy has changed, so it can no longer be approved. Reject it to tell the caller.");
+  }
   // Someone who has approved may still change their mind.
   if (view.cannotSign && !(verdict === "REJECT" && view.approvedBy.includes(approver)))
     throw new Error(view.cannotSign);

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { newKeyPair, refund, startDeployment } from "../support/deployment.js";
+import { newKeyPair, refund, refundPolicy, startDeployment } from "../support/deployment.js";
 import { findProgram, needs } from "../support/needs.js";
 import { dropAnswer } from "../support/target.js";
 import { commandsAs, commandsIn, fails, json, listener, MAIN, save, savedOnWindows, start, succeeds } from "./run.js";
@@ -85,6 +85,15 @@ test("a request is rejected or withdrawn, and a long list is read to its end", a
   await fails(run("approvals withdraw r1"), /Only its submitter/);
   expect(await succeeds(commandsAs(deployment, agent)("approvals withdraw r1"))).toContain("APPROVAL_WITHDRAWN");
   expect(await json(run("approvals list --json"))).toHaveLength(203);
+});
+
+test("a request whose policy has changed can be rejected, but not approved", async () => {
+  const deployment = await withManagerKey();
+  const run = commandsAs(deployment, deployment.manager);
+  await deployment.agent.execute(large("one"));
+  await deployment.apply({ policy: { ...refundPolicy, version: "2.0.0" } });
+  await fails(run("approvals approve one --key manager.pem"), /policy has changed/);
+  expect(await succeeds(run("approvals reject one --key manager.pem --reason Stale"))).toContain("APPROVAL_REJECTED");
 });
 
 const SCRIPT = findProgram("script");
