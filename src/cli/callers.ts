@@ -1,3 +1,4 @@
+import { EVERY_ACTION } from "../gateway/access.js";
 import type { NewCaller } from "../gateway/governance/callers.js";
 import { enrolmentLink } from "../server/console/enrolment.js";
 import { onDatabase, tellOutcome } from "./database.js";
@@ -22,7 +23,8 @@ export async function add(name: string, options: AddOptions): Promise<void> {
     tellOutcome(answer, `Added ${name}. Its API key is not shown again.`);
     const known = { ...definition.actions, ...gateway.rules.inForce()?.actions };
     for (const action of actions) {
-      if (!Object.hasOwn(known, action)) tell(`Warning: there is no action named ${action}.`);
+      if (action === EVERY_ACTION) tell(`Note: ${name} may invoke every action, including any added later.`);
+      else if (!Object.hasOwn(known, action)) tell(`Warning: there is no action named ${action}.`);
     }
     if (!human && actions.length === 0) tell("Warning: with no --action, it may invoke nothing.");
     if (tenant === undefined) return;

@@ -65,7 +65,7 @@ function callers(program: Command): void {
   const run = lazy(() => import("./callers.js"));
   const group = command(program, "callers", "Manage the agents and people who may call");
   command(group, "add <name>", "Add a caller, and print its API key")
-    .option("--action <action>", "an action that it may invoke; repeat for more", collect)
+    .option("--action <action>", "an action that it may invoke, or '*' for all; repeat for more", collect)
     .option("--human", "it is a person")
     .option("--role <role>", "a person's role; repeat for more", collect)
     .option("--tenant <tenant>", "the tenant that it belongs to")

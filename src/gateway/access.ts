@@ -24,8 +24,11 @@ export function scopeOf({ name, human, tenant }: Caller): Pick<RowFilter, "calle
   return human ? { tenant } : { caller: name, tenant };
 }
 
+/** Granted in place of a name, it covers every action, including those added later. */
+export const EVERY_ACTION = "*";
+
 export function mayInvoke({ actions }: Caller, action: string): boolean {
-  return actions.includes(action) || actions.includes("*");
+  return actions.includes(action) || actions.includes(EVERY_ACTION);
 }
 
 /** The caller as governance has it now, which the next commit will hold us to. */

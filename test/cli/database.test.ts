@@ -65,6 +65,14 @@ test("callers: people, their keys and their links", async () => {
   expect(await succeeds(run("callers enrol auditor"))).toMatch(/^http:\/\/localhost:\d+\/console\/enrol#\S+\n$/);
 });
 
+test("a caller with the action * may invoke any, and the operator is told so", async () => {
+  const d = await startScenario();
+  const { stdout, stderr } = await commandsIn(d.dir)("callers add bot --action *");
+  expect(stderr).toMatch(/every action/);
+  expect(stderr).not.toMatch(/Warning/);
+  expect((await d.http("POST", "/execute", { apiKey: stdout.trim(), body: refund() })).status).toBe(200);
+});
+
 test("what cannot be done exits 1, and says why", async () => {
   const deployment = await startDeployment();
   const run = commandsIn(deployment.dir);
