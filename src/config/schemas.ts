@@ -144,6 +144,15 @@ const server = z
   })
   .transform(({ requestTimeout, ...others }) => ({ ...others, requestTimeoutMs: requestTimeout }));
 
+/** An endpoint's queue is named after its URL, so two entries would take each other's messages. */
+const webhooks = z.array(webhookSettings).superRefine((entries, context) => {
+  const message = "An earlier webhook has this URL. Give one entry all of its events.";
+  for (const [index, { url }] of entries.entries()) {
+    if (entries.findIndex((other) => other.url === url) < index)
+      context.addIssue({ code: "custom", path: [index, "url"], message });
+  }
+});
+
 export const configFile = z.strictObject({
   // A C2SP signed note's key name.
   origin: name.regex(/^[^\s\u0085+]*$/, 'An origin cannot hold spaces or "+". Use a name such as refunds.example.com.'),
@@ -156,7 +165,7 @@ export const configFile = z.strictObject({
   authorizationTtl: periodMs.prefault("120s"),
   connectors: named(connectorSettings),
   sources: named(sourceSettings),
-  webhooks: section(z.array(webhookSettings).default([])),
+  webhooks: section(webhooks.default([])),
   logLevel: z.enum(["debug", "info", "warn", "error"]).default("info"),
   server: section(server.prefault({})),
   ...governed,

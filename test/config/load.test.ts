@@ -4,6 +4,7 @@ import { loadConfig, loadDefinition } from "../../src/config/load.js";
 import { CONFIG, files, POLICY, problemsOf, project } from "./files.js";
 
 const load = (config, env = {}) => loadConfig(project(files(config)), env);
+const hook = (url) => `\n  - { url: "${url}", secret: whsec_${"A".repeat(32)} }`;
 const refundOf = async (config) => (await load(config)).definition.actions["shop:refund"];
 
 test("a minimal file gets every default, with paths beside it", async () => {
@@ -61,6 +62,10 @@ test.each([
   [`${CONFIG}database:`, ":13: database: This is empty"],
   [`${CONFIG}stateDir: data/state`, ":13: stateDir: This is inside the database's folder"],
   [`${CONFIG}server: { trustedProxies: [proxy] }`, ":13: server.trustedProxies[0]: This must be an IP address"],
+  [
+    `${CONFIG}webhooks:${hook("http://127.0.0.1/a")}${hook("http://127.0.0.1/b")}${hook("HTTP://127.0.0.1:80/a")}`,
+    /^counterfoil.yaml:16: webhooks\[2\].url: An earlier webhook has this URL[^\n]*$/,
+  ],
 ])("names the line and the cause: %#", async (config, message) => {
   expect(await problemsOf(loadConfig, files(config))).toMatch(message);
 });
