@@ -24,6 +24,7 @@ export const errorBody = z.object({
   error: z.string(),
   code: errorCode,
   nextStep: z.string(),
+  requestId: z.string().optional().describe("Finds this request in the gateway's log."),
   businessTransactionId: z.string().optional(),
   busyWith: z.string().optional().describe("For TARGET_BUSY: the earlier transaction, if the caller may read it."),
 });

@@ -1,7 +1,7 @@
 import { errorCodes } from "fastify";
 import { expect, test } from "vitest";
-import { publicErrorOf } from "../../src/server/errors.js";
 import { UnfitDatabase } from "../../src/gateway/ports/unfit-database.js";
+import { publicErrorOf } from "../../src/server/errors.js";
 import { startScenario } from "../gateway/scenario.js";
 
 test("a body that is too large is told the limit of its own route", () => {
@@ -29,4 +29,17 @@ test("/ready gives anyone the reason, and only the log its cause, once", async (
     expect.stringContaining("002-next"),
     "the signer is down",
   ]);
+});
+
+test("OpenAPI names every member of a receipt and of an error", async () => {
+  const d = await startScenario();
+  const { responses } = (await d.http("GET", "/openapi.json")).body.paths["/receipts/{id}"].get;
+  for (const [response, id] of [
+    [responses[200], (await d.send()).id],
+    [responses.default, "absent"],
+  ]) {
+    const { body } = await d.agent.get(`/receipts/${id}`);
+    const { properties } = response.content["application/json"].schema;
+    expect(Object.keys(properties)).toEqual(expect.arrayContaining(Object.keys(body)));
+  }
 });

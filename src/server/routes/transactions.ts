@@ -82,7 +82,13 @@ export function transactionRoutes(gateway: Gateway, throttle: Throttle): Route[]
       url: "/receipts/:id",
       summary: "Proof that a transaction's Trust Record is in the log.",
       audience: "caller",
-      answer: z.object({ leaf: z.string(), index: z.int(), proof: z.array(z.string()), checkpoint: z.string() }),
+      answer: z.object({
+        leaf: z.string(),
+        index: z.int(),
+        proof: z.array(z.string()),
+        checkpoint: z.string(),
+        trustRecord: signed("trust-record").optional(),
+      }),
       handle: ({ caller, id }) => gateway.receipt(caller, id),
     }),
   ];
