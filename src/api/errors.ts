@@ -92,6 +92,17 @@ export class GatewayError extends Error {
   }
 }
 
+/** Anything that was not thrown for the caller is a bug, and the caller learns nothing of it. */
+export function asGatewayError(error: unknown): GatewayError {
+  if (error instanceof GatewayError) return error;
+  return new GatewayError("INTERNAL_ERROR", "Something went wrong inside the gateway.", { cause: error });
+}
+
+/** What the log says of an error that has a cause. Only a bug's stack is worth keeping. */
+export function failureFields({ code, cause }: GatewayError): { code: ErrorCode; reason: string; stack?: string } {
+  return { code, reason: messageOf(cause), stack: code === "INTERNAL_ERROR" ? (cause as Error).stack : undefined };
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -2,11 +2,11 @@
 import { z } from "zod";
 import type { JsonObject } from "../evidence/canonical.js";
 import { quoted } from "../evidence/format.js";
+import { MAX_NAME_BYTES, TRANSACTION_ID } from "./bounds.js";
 import { type ErrorCode, GatewayError } from "./errors.js";
 
 export const MAX_BODY_BYTES = 1024 * 1024;
 const MAX_TARGET_BYTES = 512;
-const MAX_NAME_BYTES = 128;
 const MAX_NOTE_CHARACTERS = 2000;
 
 function line(maxBytes: number): z.ZodString {
@@ -19,7 +19,7 @@ function line(maxBytes: number): z.ZodString {
 
 export const transactionId = z
   .string()
-  .regex(/^[A-Za-z0-9][A-Za-z0-9._:-]{0,127}$/, "must be 1 to 128 of A-Za-z0-9._:- and start with a letter or digit");
+  .regex(TRANSACTION_ID, "must be 1 to 128 of A-Za-z0-9._:- and start with a letter or digit");
 export const name = line(MAX_NAME_BYTES);
 const target = line(MAX_TARGET_BYTES);
 const note = z

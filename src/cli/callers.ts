@@ -1,5 +1,5 @@
 import { EVERY_ACTION } from "../gateway/access.js";
-import type { NewCaller } from "../gateway/governance/callers.js";
+import { type NewCaller, profileFault } from "../gateway/governance/callers.js";
 import { enrolmentLink } from "../server/console/enrolment.js";
 import { onDatabase, tellOutcome } from "./database.js";
 import { readPublicKey } from "./key-files.js";
@@ -13,9 +13,8 @@ interface AddOptions extends ConfigOption, Pick<NewCaller, "human" | "tenant" | 
 
 export async function add(name: string, options: AddOptions): Promise<void> {
   const { human, tenant, action: actions = [], role: roles = [] } = options;
-  if (!human && (roles.length > 0 || options.publicKey !== undefined)) {
-    throw new UsageError("Only a person has roles or a public key: add --human.");
-  }
+  const fault = profileFault({ ...options, name, roles });
+  if (fault) throw new UsageError(fault);
   const publicKey = options.publicKey === undefined ? undefined : await readPublicKey(options.publicKey);
   await onDatabase(options, async (gateway, author, { definition, tenants }) => {
     const answer = await gateway.callers.add({ name, human, tenant, actions, roles, publicKey }, author);

@@ -1,13 +1,11 @@
 /** The keys of a configuration file and of a policy file. */
 import { z } from "zod";
-import { baseUrl } from "../connectors/fields.js";
+import { MAX_NAME_BYTES } from "../api/bounds.js";
+import { baseUrl, duration, timeout } from "../connectors/fields.js";
 import { connectorSettings, sourceSettings, webhookSettings } from "../connectors/settings.js";
 import type { JsonObject } from "../evidence/canonical.js";
 import type { PolicyDocument } from "../evidence/governance-documents.js";
-import { DURATION_HINT, parsePeriod } from "../policy/duration.js";
 import { signerSettings } from "../signers/settings.js";
-
-const MAX_NAME_BYTES = 128;
 
 /** Trimmed, so that a block scalar's last line break does not change a policy's hash. */
 export const text = z.string().trim().min(1);
@@ -21,11 +19,6 @@ const name = z
     "A name cannot hold control characters or outer spaces.",
   );
 const label = text.pipe(name);
-
-const periodMs = z
-  .string()
-  .transform((value) => parsePeriod(value) ?? 0)
-  .refine((value) => value > 0, DURATION_HINT);
 
 export const jsonObject = z.record(z.string(), z.unknown()) as z.ZodType<JsonObject>;
 
@@ -73,7 +66,7 @@ export const policyFile: z.ZodType<PolicyDocument> = z.strictObject({
 
 const guard = z
   .strictObject(
-    { window: periodMs.prefault("30d"), match: z.array(z.string()).optional(), group: name.optional() },
+    { window: duration.prefault("30d"), match: z.array(z.string()).optional(), group: name.optional() },
     {
       error: ({ code }) =>
         code === "invalid_type" ? 'This must be "off" or a map such as { window: 30d }.' : undefined,
@@ -127,7 +120,7 @@ const rate = { perSecond: z.number().positive(), burst: z.int().min(1).optional(
 const server = z
   .strictObject({
     maxInFlight: z.int().min(1).default(4096),
-    requestTimeout: periodMs.refine((ms) => ms <= 3_600_000, "This must be 1h or less.").prefault("30s"),
+    requestTimeout: timeout.prefault("30s"),
     rateLimit: z
       .strictObject({ ...rate, perSecond: rate.perSecond.optional(), callers: named(z.strictObject(rate)) })
       .refine(
@@ -162,7 +155,7 @@ export const configFile = z.strictObject({
   database: database.default("data/counterfoil.db"),
   signer: signerSettings.prefault({ type: "local", dir: "data/keys" }),
   tenants: named(section(z.strictObject({ signer: signerSettings.optional() }).default({}))),
-  authorizationTtl: periodMs.prefault("120s"),
+  authorizationTtl: duration.prefault("120s"),
   connectors: named(connectorSettings),
   sources: named(sourceSettings),
   webhooks: section(webhooks.default([])),

@@ -1,8 +1,7 @@
 /** Schemas that several kinds of settings share. No message repeats a value, because it may be a secret. */
 import { z } from "zod";
-import { parseDuration } from "../policy/duration.js";
+import { DURATION_HINT, parsePeriod } from "../policy/duration.js";
 
-const DURATION_HINT = "must be a duration above zero, like 500ms, 10s, 24h or 7d";
 const LONGEST_TIMEOUT_MS = 3_600_000;
 const HEADER_NAME = /^[!#$%&'*+.^_`|~0-9A-Za-z-]+$/;
 const TRANSPORT_HEADER = /^(host|connection|content-length|transfer-encoding|keep-alive|upgrade|expect|te)$/i;
@@ -11,10 +10,10 @@ export const HEADER_VALUE = /^[\t\x20-\x7e]*$/;
 
 export const duration = z
   .string({ error: DURATION_HINT })
-  .transform((text) => parseDuration(text) ?? 0)
+  .transform((text) => parsePeriod(text) ?? 0)
   .refine((ms) => ms > 0, DURATION_HINT);
 
-export const timeout = duration.refine((ms) => ms <= LONGEST_TIMEOUT_MS, "must be 1h or less");
+export const timeout = duration.refine((ms) => ms <= LONGEST_TIMEOUT_MS, "This must be 1h or less.");
 
 export const headerValue = z
   .string()

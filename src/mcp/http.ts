@@ -1,6 +1,6 @@
 /** Mounts /mcp. The server has authenticated and rate-limited each request before it arrives here. */
 import type { FastifyInstance, FastifyRequest } from "fastify";
-import { GatewayError, messageOf } from "../api/errors.js";
+import { asGatewayError, failureFields, GatewayError } from "../api/errors.js";
 import { type ExecuteRequest, executeRequest, parse } from "../api/requests.js";
 import type { TransactionAnswer } from "../api/views.js";
 import { CounterfoilError, leavesDoubt } from "../client/errors.js";
@@ -20,10 +20,8 @@ export function registerMcp(app: FastifyInstance, gateway: Gateway, throttle: Th
   function backendFor({ caller: authenticated, id: requestId }: FastifyRequest): Backend {
     const caller = authenticated as Caller;
     const told = (error: unknown): never => {
-      const refusal = error instanceof GatewayError ? error : internalError(error);
-      if (refusal.cause !== undefined) {
-        logger.error({ requestId, code: refusal.code, reason: messageOf(refusal.cause) }, "request_failed");
-      }
+      const refusal = asGatewayError(error);
+      if (refusal.cause !== undefined) logger.error({ requestId, ...failureFields(refusal) }, "request_failed");
       const code = leavesDoubt(refusal.code) ? "ANSWER_LOST" : refusal.code;
       throw new CounterfoilError(refusal.message, { ...refusal.toJSON(), code });
     };
@@ -69,8 +67,4 @@ function refuseBrowsers({ headers: { authorization = "", origin } }: FastifyRequ
 
 function protocolHeaders({ headers }: FastifyRequest): [string, string][] {
   return Object.entries(headers).filter(([name]) => /^(mcp-|accept$|content-type$)/.test(name)) as [string, string][];
-}
-
-function internalError(cause: unknown): GatewayError {
-  return new GatewayError("INTERNAL_ERROR", "Something went wrong inside the gateway.", { cause });
 }

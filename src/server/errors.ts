@@ -1,6 +1,6 @@
 /** Whatever goes wrong, the caller gets the one shape of error, and never an internal cause. */
 import type { Socket } from "node:net";
-import { GatewayError, httpStatusOf } from "../api/errors.js";
+import { asGatewayError, GatewayError, httpStatusOf } from "../api/errors.js";
 import { MAX_BODY_BYTES } from "../api/requests.js";
 import { JsonError } from "../evidence/json.js";
 
@@ -16,7 +16,7 @@ export function publicErrorOf(error: unknown, bodyLimit: number = MAX_BODY_BYTES
     return new GatewayError("INVALID_REQUEST", "The body must be sent with Content-Type: application/json.");
   }
   if (statusCode < 500) return new GatewayError(statusCode === 404 ? "NOT_FOUND" : "INVALID_REQUEST", message);
-  return new GatewayError("INTERNAL_ERROR", "Something went wrong inside the gateway.", { cause: error });
+  return asGatewayError(error);
 }
 
 /** For what never became a request: broken HTTP, or a client too slow to finish. */

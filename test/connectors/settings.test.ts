@@ -33,7 +33,7 @@ it.each([
   ["headers.a b", "header name", { ...http, headers: { "a b": "SECRET" } }],
   ["headers.Host", "sets itself", { ...http, headers: { Host: "SECRET" } }],
   ["headers.key", "twice", { ...http, headers: { Key: "SECRET", key: "SECRET" } }],
-  ["timeout", "like 500ms", { ...http, timeout: 10 }],
+  ["timeout", "such as 500ms", { ...http, timeout: 10 }],
   ["timeout", "above zero", { ...http, timeout: "0s" }],
   ["timeout", "1h or less", { ...http, timeout: "30d" }],
   ["", "probeURL", { ...http, probeURL: url }],

@@ -14,7 +14,7 @@ const MAY_LOAD = {
   store: ["gateway/ports"],
   signers: ["connectors", "policy", "evidence"],
   connectors: ["policy", "evidence"],
-  config: ["connectors", "signers", "policy", "evidence"],
+  config: ["connectors", "signers", "api", "policy", "evidence"],
   runtime: ["api", "evidence"],
   client: ["api", "evidence"],
   receiver: ["evidence"],

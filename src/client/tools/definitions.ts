@@ -1,4 +1,5 @@
 /** How actions look to a model: the names, descriptions and schemas that MCP and agent frameworks share. */
+import { TRANSACTION_ID } from "../../api/bounds.js";
 import type { ActionView } from "../../api/views.js";
 import { type Json, type JsonObject, sha256 } from "../../evidence/canonical.js";
 import { isObject } from "../../evidence/format.js";
@@ -42,7 +43,7 @@ export const STATUS_TOOL: ToolDefinition = {
 const ID_ARGUMENT = {
   chosen: {
     type: "string",
-    pattern: "^[A-Za-z0-9][A-Za-z0-9._:-]{0,127}$",
+    pattern: TRANSACTION_ID.source,
     description:
       "A unique id that you choose for this action, such as a UUID. " +
       "If you send the action again, give the same id: it then runs at most once.",

@@ -21,6 +21,11 @@ export async function authenticate({ governance }: Context, apiKey: string): Pro
   throw new GatewayError("UNAUTHENTICATED", "This API key is not known, or has been revoked.");
 }
 
+export function profileFault({ human, roles = [], publicKey }: NewCaller): string | undefined {
+  const isPersonal = roles.length > 0 || publicKey !== undefined;
+  return isPersonal && !human ? "Only a person has roles or a public key: add --human." : undefined;
+}
+
 export function addCaller(
   context: Context,
   profile: NewCaller,
@@ -34,8 +39,8 @@ export function addCaller(
       if (issue) throw refused(`The ${what} ${issue.message}.`);
     }
     if (state.callers.has(name)) throw refused(`There is already a caller named ${name}.`);
-    if (!human && (roles.length > 0 || publicKey))
-      throw refused("Only a person has roles or a public key: add --human.");
+    const fault = profileFault(profile);
+    if (fault) throw refused(fault);
     return {
       kind: "caller",
       change: "ADDED",
