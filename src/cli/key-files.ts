@@ -1,38 +1,23 @@
 /** Key files as people save them: each one works, or the message says what it is and what to do. */
-import { createPrivateKey, createPublicKey } from "node:crypto";
+import { createPrivateKey, createPublicKey, type KeyObject } from "node:crypto";
 import { existsSync } from "node:fs";
 import { readTextFile } from "../config/text-file.js";
-import { ed25519PublicKey, type GivenKey } from "../evidence/keys.js";
+import type { GivenKey } from "../evidence/keys.js";
 
 const MAKE_A_KEY = "Make one with: openssl genpkey -algorithm ed25519 -out private.pem";
 
-/** As SPKI PEM in one spelling, so that two files with the same key compare equal. */
 export async function readPublicKey(file: string): Promise<string> {
-  const text = await readPem(file);
-  if (text.includes("PRIVATE KEY-----")) {
+  const text = (await readTextFile(file)).trim();
+  // Node would take a private key and derive the public one, and nobody should be handing theirs over.
+  if (/BEGIN (?!OPENSSH).*PRIVATE KEY-----/.test(text)) {
     throw new Error(`${file} is a private key. Give its public half: openssl pkey -in ${file} -pubout -out public.pem`);
   }
-  return ed25519PublicKey(text, file).export({ type: "spki", format: "pem" }).toString();
+  return publicKeyIn(file, text, "public");
 }
 
 export async function readKeyPair(file: string): Promise<{ privateKey: string; publicKey: string }> {
-  const privateKey = await readPem(file);
-  if (privateKey.includes("PUBLIC KEY-----") && !privateKey.includes("PRIVATE KEY-----")) {
-    throw new Error(`${file} is a public key. Signing takes the private one.`);
-  }
-  if (privateKey.includes("ENCRYPTED")) {
-    throw new Error(`${file} is encrypted. Decrypt it on the way: --key <(openssl pkey -in ${file})`);
-  }
-  let key: ReturnType<typeof createPublicKey>;
-  try {
-    key = createPublicKey(createPrivateKey(privateKey));
-  } catch {
-    throw new Error(`${file} is not a private key in PEM form. ${MAKE_A_KEY}`);
-  }
-  if (key.asymmetricKeyType !== "ed25519") {
-    throw new Error(`${file} is of type ${key.asymmetricKeyType}, not Ed25519. ${MAKE_A_KEY}`);
-  }
-  return { privateKey, publicKey: key.export({ type: "spki", format: "pem" }).toString() };
+  const privateKey = (await readTextFile(file)).trim();
+  return { privateKey, publicKey: publicKeyIn(file, privateKey, "private") };
 }
 
 /** The values of `--key [KEY_ID=]FILE`. */
@@ -47,11 +32,33 @@ export function readGivenKeys(values: readonly string[]): Promise<GivenKey[]> {
   );
 }
 
-async function readPem(file: string): Promise<string> {
-  const text = (await readTextFile(file)).trim();
-  if (/^(ssh-|ecdsa-sha2-|-----BEGIN OPENSSH)/.test(text)) {
-    throw new Error(`${file} is an OpenSSH key, and a PEM key is needed. ${MAKE_A_KEY}`);
+/** As SPKI PEM in one spelling, so that two files with the same key compare equal. */
+function publicKeyIn(file: string, text: string, wanted: "public" | "private"): string {
+  let key: KeyObject;
+  try {
+    key = createPublicKey(wanted === "private" ? createPrivateKey(text) : text);
+  } catch {
+    throw notAKey(file, text, wanted);
   }
-  if (text.startsWith("{")) throw new Error(`${file} is JSON, not a PEM key. Save the text of its "pem" member alone.`);
-  return text;
+  if (key.asymmetricKeyType !== "ed25519") {
+    throw new Error(`${file} is of type ${key.asymmetricKeyType}, not Ed25519. ${MAKE_A_KEY}`);
+  }
+  return key.export({ type: "spki", format: "pem" }).toString();
+}
+
+/** Says what a file is, once it has failed to parse. */
+function notAKey(file: string, text: string, wanted: "public" | "private"): Error {
+  const lookAlikes: [RegExp, string][] = [
+    [/^(ssh-|ecdsa-sha2-|-----BEGIN OPENSSH)/, `is an OpenSSH key, and a PEM key is needed. ${MAKE_A_KEY}`],
+    [/^\{/, 'is JSON, not a PEM key. Save the text of its "pem" member alone.'],
+    [/ENCRYPTED/, `is encrypted. Decrypt it on the way: --key <(openssl pkey -in ${file})`],
+  ];
+  if (wanted === "private") {
+    lookAlikes.push(
+      [/PUBLIC KEY-----/, "is a public key. Signing takes the private one."],
+      [/^/, `is not a private key in PEM form. ${MAKE_A_KEY}`],
+    );
+  }
+  const cause = lookAlikes.find(([mark]) => mark.test(text))?.[1];
+  return new Error(`${file} ${cause ?? "is not a public key in PEM form."}`);
 }

@@ -43,11 +43,7 @@ export function parseYaml(file: string, text: string): Syntax {
   const lineOf: Syntax["lineOf"] = (node) => lineAt(node?.range?.[0]);
   const report = (line: number, message: string): void => void problems.push({ file, line, message });
 
-  if (text.includes("\0")) {
-    throw new ConfigError([
-      { file, line: 1, message: "The file holds NUL bytes (UTF-16, perhaps); save it as UTF-8." },
-    ]);
-  }
+  // YAML ends a line at a lone CR, and the library does not: a comment would swallow the lines after it.
   const lines = text.split(/\r\n?|\n/);
   const document = parseDocument(lines.join("\n"), {
     lineCounter,

@@ -73,6 +73,7 @@ test.each([
   ["is of type ec", VERIFY, p256.publicKey.export({ type: "spki", format: "pem" })],
   ["is not a public key", VERIFY, ""],
   ["is not UTF-8", VERIFY, Buffer.from(`\uFEFF${publicKey}`, "utf16le")],
+  ["is not UTF-8", SIGN, Buffer.from(privateKey, "utf16le")],
   ["is encrypted", SIGN, encrypted],
   ["is of type ec", SIGN, p256.privateKey.export({ type: "pkcs8", format: "pem" })],
   ["is not a private key", SIGN, "hello"],
