@@ -1,4 +1,4 @@
-import { hashOf, sha256 } from "../evidence/canonical.js";
+import { hashOf } from "../evidence/canonical.js";
 import { quoted } from "../evidence/format.js";
 import type { LimitDocument, PolicyDocument } from "../evidence/governance-documents.js";
 import { DURATION_HINT, parsePeriod } from "./duration.js";
@@ -17,8 +17,6 @@ const OWNER: Expected = {
 const AMOUNT: Expected = { types: ["int"], description: "an integer (keep money in minor units)" };
 const CEILING: Expected = { types: ["int", "double"], description: "a number" };
 
-const LONGEST_OWNER = 512;
-
 export function compileLimits(policy: PolicyDocument, scope: Scope): Limit[] {
   const limits = policy.limits ?? [];
   return compileAll(limits.map((_, index) => () => compileLimit(policy.name, limits, index, scope)));
@@ -36,10 +34,12 @@ function compileLimit(policyName: string, limits: LimitDocument[], index: number
     () => checkIdIsNew(limit, limits.slice(0, index), path),
   ]);
   const perTarget = per.trim() === "target";
+  const quantity = hashOf({ policy: policyName, id, per: per.trim(), sum: sum.trim() }).slice(0, 16);
 
   return {
     id,
-    meter: `${hashOf({ policy: policyName, id, per: per.trim(), sum: sum.trim() })}/${windowMs}`,
+    quantity,
+    meter: `${quantity}${windowMs?.toString(36) ?? ""}`,
     windowMs,
     perTarget,
     measure(input) {
@@ -50,7 +50,7 @@ function compileLimit(policyName: string, limits: LimitDocument[], index: number
       if (!Number.isSafeInteger(amount) || amount < 0) {
         throw new RangeError(`the amount for limit ${quoted(id)} is not an integer from 0 to 2^53-1`);
       }
-      return { per: perTarget ? (owner as string) : ownerKey(owner), amount };
+      return { per: nameOf(owner), amount };
     },
     max(input) {
       const ceiling = Number(ceilingOf(scope.variables(input)));
@@ -60,8 +60,6 @@ function compileLimit(policyName: string, limits: LimitDocument[], index: number
   };
 }
 
-/** The key ends up in a database's index, so a caller's long text, or one with NUL, is replaced by its hash. */
-function ownerKey(owner: Owner): string {
-  const key = Array.isArray(owner) ? JSON.stringify(owner.map(String)) : String(owner);
-  return key.length > LONGEST_OWNER || key.includes("\0") ? `sha256:${sha256(key)}` : key;
+function nameOf(owner: Owner): string {
+  return Array.isArray(owner) ? JSON.stringify(owner.map(String)) : String(owner);
 }

@@ -20,7 +20,9 @@ export type Ruling =
 
 export interface Limit {
   id: string;
-  /** Names what is added up: a hash of the policy's name and the limit's id, `per` and `sum`, then its window. */
+  /** Names what is added up: a hash of the policy's name and the limit's id, `per` and `sum`. */
+  quantity: string;
+  /** The quantity and then the window, as each charge stores it. */
   meter: string;
   /** Null for a limit that never forgets. */
   windowMs: number | null;

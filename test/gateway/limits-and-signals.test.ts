@@ -121,6 +121,18 @@ onBothStores("limits, signals and trial runs", (newDatabase) => {
     expect(d.target.releases).toHaveLength(0);
   });
 
+  test("an owner that is long or holds NUL has a total of its own", async () => {
+    const policy = { ...refundPolicy, limits: [{ id: "once", per: "parameters.reason", max: 1 }] };
+    const d = await startScenario(newDatabase, { policy });
+    const statuses = [];
+    for (const reason of ["a\0", "b\0", "x".repeat(100_000), "a\0", "x".repeat(100_000)]) {
+      statuses.push((await d.send({ parameters: { amount: 1, currency: "INR", reason } })).status);
+    }
+    expect(statuses).toEqual([200, 200, 200, 403, 403]);
+    const [{ usage }] = (await d.manager.get("/overview")).body.limits;
+    expect(Math.max(...usage.map(({ per }) => per.length))).toBe(512);
+  });
+
   test("a dry run names the rule and the obstacle, and releases, reserves and stores nothing", async () => {
     const d = await startScenario(newDatabase, { policy: budget(1_000_000) });
     const tried = async (changes) => {

@@ -21,13 +21,6 @@ test("another spelling of a target shares its total", () => {
   expect(joined.measure(request).per).toBe('["agent","strasse-1"]');
 });
 
-test("an owner that a database could not index is hashed", () => {
-  const ownerOf = (reason) => limitOf({ per: "parameters.reason" }).measure(input({ reason })).per;
-  expect(ownerOf("x".repeat(1_000_000))).toMatch(/^sha256:\w{64}$/);
-  expect(ownerOf("a\0")).toMatch(/^sha256:/);
-  expect(ownerOf("a\0")).not.toBe(ownerOf("b\0"));
-});
-
 test.each([{ amount: -1 }, { amount: Number.MAX_SAFE_INTEGER }, {}])("%j cannot be measured", (parameters) => {
   expect(() => limitOf({ sum: "parameters.amount * 2" }).measure(input(parameters))).toThrow(/amount/);
 });

@@ -33,19 +33,10 @@ export function demandOf(action: Action, staged: Revision | undefined, targetKey
 
 function drawOn(limit: Limit, targetKey: string, input: PolicyInput): Draw {
   const { per, amount } = limit.measure(input);
-  const meter = meterOf(limit);
+  const { meter } = limit;
   // The target's key outlives an erasure, where the target itself does not.
   const key = `${meter}:${limit.perTarget ? targetKey : shortHash(per)}`;
   return { limit: limit.id, meter, key, amount, windowMs: limit.windowMs };
-}
-
-/** Two parts, so that a charge shows what it measured apart from the window that it was for. */
-export function meterOf(limit: Limit): string {
-  return `${measureOf(limit)}${limit.windowMs?.toString(36) ?? ""}`;
-}
-
-function measureOf({ meter }: Limit): string {
-  return meter.slice(0, 16);
 }
 
 /** The limits of the action as it is now, and those of the policy that decided it then. */
@@ -59,8 +50,8 @@ function furtherDraws(limits: Limit[], charged: { meter: string }[], targetKey: 
   const meters = new Set(charged.map(({ meter }) => meter));
   const draws: Draw[] = [];
   for (const limit of limits) {
-    if (meters.has(meterOf(limit))) continue;
-    meters.add(meterOf(limit));
+    if (meters.has(limit.meter)) continue;
+    meters.add(limit.meter);
     try {
       draws.push(drawOn(limit, targetKey, input));
     } catch {
@@ -104,8 +95,8 @@ export function missingCharges(revision: Revision, stored: StoredTransaction, no
 function carriedDraws(limits: Limit[], charges: Charge[]): Draw[] {
   const draws = new Map<string, Draw>();
   for (const limit of limits) {
-    const meter = meterOf(limit);
-    const earlier = charges.filter((charge) => charge.meter.startsWith(measureOf(limit)));
+    const { meter } = limit;
+    const earlier = charges.filter((charge) => charge.meter.startsWith(limit.quantity));
     const [old] = earlier;
     if (!old || earlier.some((charge) => charge.meter === meter)) continue;
     const key = `${meter}${old.key.slice(old.meter.length)}`;

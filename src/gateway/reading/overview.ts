@@ -7,7 +7,7 @@ import { requireHuman, scopeOf } from "../access.js";
 import type { Context } from "../context.js";
 import { pauseViewOf } from "../governance/pause.js";
 import type { Breaker } from "../path/breaker.js";
-import { meterOf, policyInputOf } from "../path/limits.js";
+import { policyInputOf } from "../path/limits.js";
 import type { Row, RowFilter } from "../ports/store.js";
 import { iso } from "../timing/database-time.js";
 import { storeUnavailable } from "../transactions/commits.js";
@@ -16,6 +16,8 @@ const HOUR_MS = 3_600_000;
 const COUNT_UP_TO = 1_000;
 const RECENT_ROWS = 300;
 const TOTALS_SHOWN = 5;
+/** A limit's `per` can be a caller's text of any length. */
+const LONGEST_OWNER_SHOWN = 512;
 
 export interface Health {
   needsAttention: number;
@@ -118,7 +120,7 @@ async function usageOf(
 ): Promise<Overview["limits"][number]["usage"]> {
   const latestByKey = new Map<string, string>();
   for (const { id, charges } of recent.toReversed()) {
-    for (const { meter, key } of charges) if (meter === meterOf(limit)) latestByKey.set(key, id);
+    for (const { meter, key } of charges) if (meter === limit.meter) latestByKey.set(key, id);
   }
   const totals = await store.transactions.totals(
     [...latestByKey.keys()].map((key) => ({ key, windowMs: limit.windowMs })),
@@ -128,7 +130,8 @@ async function usageOf(
   return examples.flatMap((stored, index) => {
     const input = policyInputOf(stored);
     try {
-      const usage = { per: limit.measure(input).per, used: fullest[index]?.[1] ?? 0, max: limit.max(input) };
+      const per = limit.measure(input).per.slice(0, LONGEST_OWNER_SHOWN).toWellFormed();
+      const usage = { per, used: fullest[index]?.[1] ?? 0, max: limit.max(input) };
       return [{ ...usage, currency: input.parameters.currency === currency ? currency : undefined }];
     } catch {
       // It was erased, and with it what the maximum came from.
