@@ -1,6 +1,6 @@
 import type { Checkpoint } from "../evidence/checkpoint.js";
 import type { ExecutionStatus, IntentState } from "../evidence/documents.js";
-import { printable } from "../evidence/format.js";
+import { counted, printable } from "../evidence/format.js";
 import type { Place } from "./files.js";
 import type { Governance } from "./governance.js";
 import type { KeyReport, Keyring } from "./keyring.js";
@@ -121,8 +121,4 @@ function listed(title: string, { count, first }: Listing): string[] {
   const more =
     count > rows.length ? [`  and ${(count - rows.length).toLocaleString("en")} more, which --csv lists`] : [];
   return [`${title}: ${count.toLocaleString("en")}`, ...rows, ...more];
-}
-
-export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 }

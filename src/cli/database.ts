@@ -10,7 +10,8 @@ import { createLogger } from "../runtime/logger.js";
 import { operatingSystemUser } from "../runtime/system.js";
 import { openGateway } from "../wiring.js";
 import { type ConfigOption, configFile } from "./program.js";
-import { counted, tell } from "./terminal.js";
+import { tell } from "./terminal.js";
+import { counted } from "../evidence/format.js";
 
 export const SILENT: Logger = { debug() {}, info() {}, warn() {}, error() {}, fatal() {} };
 

@@ -9,6 +9,7 @@ import { loadConfig } from "../config/load.js";
 import { readTls } from "../config/tls.js";
 import type { Config } from "../config/types.js";
 import { hashOf } from "../evidence/canonical.js";
+import { counted } from "../evidence/format.js";
 import { GovernanceState } from "../gateway/governance/state.js";
 import type { SigningKey } from "../gateway/ports/signer.js";
 import { READINESS_MESSAGE } from "../gateway/transactions/notary.js";
@@ -19,7 +20,7 @@ import { openStore } from "../store/index.js";
 import { openGateway } from "../wiring.js";
 import { SILENT } from "./database.js";
 import { type ConfigOption, configFile } from "./program.js";
-import { counted, EXIT_FAILED, explain, print } from "./terminal.js";
+import { EXIT_FAILED, explain, print } from "./terminal.js";
 
 const CONNECT_TIMEOUT_MS = 3000;
 

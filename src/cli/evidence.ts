@@ -1,9 +1,10 @@
 import { writeExport } from "../audit/index.js";
 import type { ExportLine } from "../evidence/export-line.js";
+import { counted } from "../evidence/format.js";
 import { onDatabase } from "./database.js";
 import type { ConfigOption } from "./program.js";
 import { stopSignal } from "./stop-signal.js";
-import { counted, print, tell, withProgress } from "./terminal.js";
+import { print, tell, withProgress } from "./terminal.js";
 
 export function exportTo(dir: string, options: ConfigOption): Promise<void> {
   return onDatabase(options, async (gateway) => {

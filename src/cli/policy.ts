@@ -1,9 +1,10 @@
 /** The checks that need neither a database nor a secret, so that they can run on every commit. */
 import { loadDefinition } from "../config/load.js";
 import { loadPolicyTests } from "../config/policy-tests.js";
+import { counted } from "../evidence/format.js";
 import { runPolicyCases } from "../policy/cases.js";
 import { type ConfigOption, configFile } from "./program.js";
-import { aligned, counted, EXIT_FAILED, print, tell } from "./terminal.js";
+import { aligned, EXIT_FAILED, print, tell } from "./terminal.js";
 
 export async function check(options: ConfigOption): Promise<void> {
   const { actions } = await loadDefinition(configFile(options));

@@ -1,9 +1,10 @@
 import { readExport } from "../audit/index.js";
+import { counted } from "../evidence/format.js";
 import type { Recovery } from "../gateway/repair/restore.js";
 import { onDatabase } from "./database.js";
 import { readGivenKeys } from "./key-files.js";
 import type { ConfigOption } from "./program.js";
-import { counted, print, tell, UsageError } from "./terminal.js";
+import { print, tell, UsageError } from "./terminal.js";
 
 const NO_SIGN =
   "This node's stateDir shows no sign of a restored backup, so nothing was changed. A node can miss a restore: " +

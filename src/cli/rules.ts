@@ -5,7 +5,8 @@ import type { ChangedDecision, Ruled } from "../gateway/reading/what-if.js";
 import { onDatabase, shortHash, tellOutcome } from "./database.js";
 import { definitionDifference } from "./difference.js";
 import { type ConfigOption, configFile } from "./program.js";
-import { counted, EXIT_FAILED, type JsonOption, jsonLines, print, tell } from "./terminal.js";
+import { EXIT_FAILED, type JsonOption, jsonLines, print, tell } from "./terminal.js";
+import { counted } from "../evidence/format.js";
 
 interface ReplayOptions extends ConfigOption, JsonOption {
   policy?: string;

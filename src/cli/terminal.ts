@@ -1,10 +1,7 @@
 /** All output goes through here, so nobody's text can move the cursor, hide itself or pose as another line. */
 import { GatewayError, messageOf } from "../api/errors.js";
-import { counted } from "../audit/report.js";
 import { CounterfoilError } from "../client/errors.js";
-import { printable } from "../evidence/format.js";
-
-export { counted };
+import { counted, printable } from "../evidence/format.js";
 
 export const EXIT_FAILED = 1;
 export const EXIT_USAGE = 2;

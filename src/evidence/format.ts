@@ -1,4 +1,4 @@
-/** Small checks that every reader of untrusted evidence needs. */
+/** Small checks that every reader of untrusted evidence needs, and the wording of what they find. */
 
 /** Evidence that is malformed or does not hold. The message says why. */
 export class EvidenceError extends Error {
@@ -36,6 +36,10 @@ export function quoted(value: unknown): string {
 /** Escapes whatever could move a terminal's cursor or reorder its text. */
 export function printable(text: string): string {
   return text.replace(/[\p{C}\p{Zl}\p{Zp}]/gu, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 export function reasonOf(error: unknown): string {

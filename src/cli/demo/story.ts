@@ -3,9 +3,10 @@ import { readFile, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { audit, writeExport } from "../../audit/index.js";
 import { CounterfoilError, type ExecuteRequest } from "../../client/index.js";
+import { counted } from "../../evidence/format.js";
 import { verifyDocument } from "../../evidence/verify.js";
 import type { Refund } from "../../sandbox/index.js";
-import { counted, print } from "../terminal.js";
+import { print } from "../terminal.js";
 import { ACTION, DAILY_LIMIT, ROUTINE_UP_TO, type Stage } from "./stage.js";
 
 const SETTLE_PATIENCE_MS = 60_000;

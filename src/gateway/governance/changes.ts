@@ -9,7 +9,7 @@ import type { Caller, CallerChange, Definition, RevisionChange } from "../../evi
 import { proofFault } from "../../evidence/verdict.js";
 import { stillKnown } from "../access.js";
 import type { Context } from "../context.js";
-import { countHistory, newLimits } from "../path/limits.js";
+import { countHistory, newLimits } from "./backfill.js";
 import type { Act } from "./history.js";
 import { type GovernanceState, isNewApiKey, type Proposal, Revision, subjectOf } from "./state.js";
 

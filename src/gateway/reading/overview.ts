@@ -7,10 +7,10 @@ import { requireHuman, scopeOf } from "../access.js";
 import type { Context } from "../context.js";
 import { pauseViewOf } from "../governance/pause.js";
 import type { Breaker } from "../path/breaker.js";
-import { policyInputOf } from "../path/limits.js";
 import type { Row, RowFilter } from "../ports/store.js";
 import { iso } from "../timing/database-time.js";
 import { storeUnavailable } from "../transactions/commits.js";
+import { policyInputOf } from "./queries.js";
 
 const HOUR_MS = 3_600_000;
 const COUNT_UP_TO = 1_000;

@@ -5,11 +5,12 @@ import type { AttentionPage, Identity, IntentPage, IntentView, Timeline, Transac
 import type { Caller } from "../../evidence/governance-documents.js";
 import type { Receipt } from "../../evidence/receipt.js";
 import { published, type TrustRecord } from "../../evidence/seal.js";
+import type { PolicyInput } from "../../policy/types.js";
 import { loadFor, mayInvoke, mayRead, requireHuman, scopeOf } from "../access.js";
 import type { Context } from "../context.js";
 import type { Page, Row, RowFilter, StoredTransaction } from "../ports/store.js";
 import { storeUnavailable } from "../transactions/commits.js";
-import { entryOf, targetKeyOf } from "../transactions/documents.js";
+import { decisionOf, entryOf, targetKeyOf, transactionOf } from "../transactions/documents.js";
 import { detailOf, intentViewOf, summaryOf, timelineOf } from "./views.js";
 
 const SCAN_ROWS = 500;
@@ -82,6 +83,19 @@ export async function* everyTransaction(
     }
     cursor = page.nextCursor;
   } while (cursor !== undefined);
+}
+
+/** What the policy saw, as far as it is still stored. */
+export function policyInputOf(stored: StoredTransaction): PolicyInput {
+  const decision = decisionOf(stored);
+  return {
+    target: stored.target,
+    parameters: transactionOf(stored).parameters,
+    signals: decision?.signals ?? {},
+    caller: { id: stored.caller, tenant: stored.tenant ?? undefined },
+    now: decision ? Date.parse(decision.decidedAt) : stored.createdAt,
+    repeatOf: decision?.repeatOf,
+  };
 }
 
 export async function listTransactions(

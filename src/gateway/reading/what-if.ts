@@ -8,11 +8,10 @@ import type { Context } from "../context.js";
 import { Revision } from "../governance/state.js";
 import { applicationOf, groundsOf, targetBusy } from "../path/application.js";
 import { judge } from "../path/judge.js";
-import { policyInputOf } from "../path/limits.js";
 import { iso } from "../timing/database-time.js";
 import { storeUnavailable } from "../transactions/commits.js";
 import { claimedSignals, decisionOf } from "../transactions/documents.js";
-import { everyTransaction } from "./queries.js";
+import { everyTransaction, policyInputOf } from "./queries.js";
 
 /** What would happen to this request if it were sent now, under an unused id. */
 export async function dryRun(context: Context, caller: Caller, request: DryRunRequest): Promise<DryRunAnswer> {
@@ -108,6 +107,8 @@ function ruledBy(ruling: Ruling): Ruled {
 
 async function everyRevision({ store }: Context): Promise<Map<string, Revision>> {
   const { entries } = await store.governance.read(0);
-  const revisions = entries.flatMap((entry) => (entry.kind === "revision" ? new Revision(entry.content.definition) : []));
+  const revisions = entries.flatMap((entry) =>
+    entry.kind === "revision" ? new Revision(entry.content.definition) : [],
+  );
   return new Map(revisions.map((revision) => [revision.hash, revision]));
 }

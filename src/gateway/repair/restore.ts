@@ -5,8 +5,8 @@ import type { Author, ExecutionStatus, RecoveredContent, Submitter, Transaction 
 import { hasOutcome, type Standing, type TransactionDocument } from "../../evidence/lifecycle.js";
 import { draft } from "../../evidence/seal.js";
 import type { Context } from "../context.js";
+import { missingCharges } from "../governance/backfill.js";
 import { type ExportedGovernance, type Revocations, revokeAgain } from "../governance/revoke-again.js";
-import { missingCharges } from "../path/limits.js";
 import type { Charge, StoredTransaction } from "../ports/store.js";
 import { everyTransaction } from "../reading/queries.js";
 import { amend, heading } from "../transactions/amend.js";
@@ -47,7 +47,14 @@ export async function acceptRestore(
   governance?: ExportedGovernance,
 ): Promise<Recovery> {
   const revocations = governance && (await revokeAgain(context, author, governance));
-  const recovery: Recovery = { recoveredIds: 0, endedWaits: 0, erasedAgain: 0, notErased: [], uncounted: [], revocations };
+  const recovery: Recovery = {
+    recoveredIds: 0,
+    endedWaits: 0,
+    erasedAgain: 0,
+    notErased: [],
+    uncounted: [],
+    revocations,
+  };
   let page: Exported[] = [];
   const flush = async (): Promise<void> => {
     await Promise.all(page.map((each) => recover(context, each, author, recovery)));
