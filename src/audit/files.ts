@@ -2,10 +2,10 @@
 import { createReadStream } from "node:fs";
 import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { readTextFile } from "../config/text-file.js";
 import { type Checkpoint, MAX_NOTE_BYTES, parseCheckpoint } from "../evidence/checkpoint.js";
 import { ensure, reasonOf } from "../evidence/format.js";
 import { MAX_DOCUMENT_BYTES } from "../evidence/json.js";
+import { readTextFile } from "../text-file.js";
 
 export const CHECKPOINT_FILE = "checkpoint";
 const CHUNK_BYTES = 256 * 1024;

@@ -1,8 +1,8 @@
 /** Key files as people save them: each one works, or the message says what it is and what to do. */
 import { createPrivateKey, createPublicKey, type KeyObject } from "node:crypto";
 import { existsSync } from "node:fs";
-import { readTextFile } from "../config/text-file.js";
 import type { GivenKey } from "../evidence/keys.js";
+import { readTextFile } from "../text-file.js";
 
 const MAKE_A_KEY = "Make one with: openssl genpkey -algorithm ed25519 -out private.pem";
 
@@ -38,7 +38,7 @@ function publicKeyIn(file: string, text: string, wanted: "public" | "private"): 
   try {
     key = createPublicKey(wanted === "private" ? createPrivateKey(text) : text);
   } catch {
-    throw notAKey(file, text, wanted);
+    throw new Error(`${file} ${notAKey(file, text, wanted)}`);
   }
   if (key.asymmetricKeyType !== "ed25519") {
     throw new Error(`${file} is of type ${key.asymmetricKeyType}, not Ed25519. ${MAKE_A_KEY}`);
@@ -47,18 +47,12 @@ function publicKeyIn(file: string, text: string, wanted: "public" | "private"): 
 }
 
 /** Says what a file is, once it has failed to parse. */
-function notAKey(file: string, text: string, wanted: "public" | "private"): Error {
-  const lookAlikes: [RegExp, string][] = [
-    [/^(ssh-|ecdsa-sha2-|-----BEGIN OPENSSH)/, `is an OpenSSH key, and a PEM key is needed. ${MAKE_A_KEY}`],
-    [/^\{/, 'is JSON, not a PEM key. Save the text of its "pem" member alone.'],
-    [/ENCRYPTED/, `is encrypted. Decrypt it on the way: --key <(openssl pkey -in ${file})`],
-  ];
-  if (wanted === "private") {
-    lookAlikes.push(
-      [/PUBLIC KEY-----/, "is a public key. Signing takes the private one."],
-      [/^/, `is not a private key in PEM form. ${MAKE_A_KEY}`],
-    );
-  }
-  const cause = lookAlikes.find(([mark]) => mark.test(text))?.[1];
-  return new Error(`${file} ${cause ?? "is not a public key in PEM form."}`);
+function notAKey(file: string, text: string, wanted: "public" | "private"): string {
+  if (/^(ssh-|ecdsa-sha2-|-----BEGIN OPENSSH)/.test(text))
+    return `is an OpenSSH key, and a PEM key is needed. ${MAKE_A_KEY}`;
+  if (text.startsWith("{")) return 'is JSON, not a PEM key. Save the text of its "pem" member alone.';
+  if (wanted === "public") return "is not a public key in PEM form.";
+  if (text.includes("ENCRYPTED")) return `is encrypted. Decrypt it on the way: --key <(openssl pkey -in ${file})`;
+  if (text.includes("PUBLIC KEY-----")) return "is a public key. Signing takes the private one.";
+  return `is not a private key in PEM form. ${MAKE_A_KEY}`;
 }

@@ -1,6 +1,6 @@
-import { readTextFile } from "../config/text-file.js";
 import { MAX_DOCUMENT_BYTES } from "../evidence/json.js";
 import { verifyJson } from "../evidence/verify.js";
+import { readTextFile } from "../text-file.js";
 import { readGivenKeys } from "./key-files.js";
 import { EXIT_FAILED, type JsonOption, print, printJson, tell } from "./terminal.js";
 

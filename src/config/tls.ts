@@ -1,6 +1,6 @@
 import { X509Certificate } from "node:crypto";
 import { createSecureContext } from "node:tls";
-import { readTextFile } from "./text-file.js";
+import { readTextFile } from "../text-file.js";
 import type { ServerSettings } from "./types.js";
 
 /** OpenSSL's own complaints name no file. */

@@ -4,9 +4,9 @@ import type { z } from "zod";
 import type { Json, JsonObject } from "../evidence/canonical.js";
 import { quoted } from "../evidence/format.js";
 import { formatPath, type Path } from "../policy/faults.js";
+import { readTextFile } from "../text-file.js";
 import { ConfigError } from "./error.js";
 import { type FileFault, faultsOf, wordIssue } from "./issues.js";
-import { readTextFile } from "./text-file.js";
 import { parseYaml, type Syntax } from "./yaml-syntax.js";
 
 export type Environment = Record<string, string | undefined>;

@@ -10,11 +10,11 @@ const MAY_LOAD = {
   policy: ["evidence"],
   api: ["evidence"],
   gateway: ["api", "policy", "evidence"],
-  audit: ["config", "policy", "evidence", "signers"],
+  audit: ["policy", "evidence", "text-file.js"],
   store: ["gateway/ports"],
   signers: ["connectors", "policy", "evidence"],
   connectors: ["policy", "evidence"],
-  config: ["connectors", "signers", "api", "policy", "evidence"],
+  config: ["connectors", "signers", "api", "policy", "evidence", "text-file.js"],
   runtime: ["api", "evidence"],
   client: ["api", "evidence"],
   receiver: ["evidence"],
@@ -38,7 +38,7 @@ const loads = readdirSync(src, { recursive: true })
 test("imports point one way", () => {
   const inward = loads.filter(({ own, folder }) => own && folder !== "cli");
   const against = inward.filter(
-    ({ folder, own }) => ![folder, ...MAY_LOAD[folder]].some((to) => own.startsWith(`${to}/`)),
+    ({ folder, own }) => ![folder, ...MAY_LOAD[folder]].some((to) => `${own}/`.startsWith(`${to}/`)),
   );
   expect(inward.length).toBeGreaterThan(100);
   expect(against.map(({ file, own }) => `${file} loads ${own}`)).toEqual([]);
