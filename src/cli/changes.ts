@@ -5,7 +5,7 @@ import type { Verdict } from "../evidence/documents.js";
 import type { Definition } from "../evidence/governance-documents.js";
 import { signVerdict } from "../evidence/verdict.js";
 import { confirmSigning, type VerdictOptions } from "./confirm.js";
-import { onDatabase, shortHash, tellOutcome } from "./database.js";
+import { abbreviated, onDatabase, tellOutcome } from "./database.js";
 import { definitionDifference, difference } from "./difference.js";
 import { readKeyPair } from "./key-files.js";
 import type { ConfigOption } from "./program.js";
@@ -27,7 +27,7 @@ const UNVERIFIED_AUTHOR =
 export function list(options: ConfigOption & JsonOption): Promise<void> {
   return withChanges(options, async (changes) => {
     printList(changes, options, "No change is waiting.", {
-      HASH: ({ proposalHash }) => shortHash(proposalHash),
+      HASH: ({ proposalHash }) => abbreviated(proposalHash),
       CHANGE: subjectOf,
       "PROPOSED BY": authorOf,
       AT: ({ proposal }) => proposal.createdAt,

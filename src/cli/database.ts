@@ -4,6 +4,7 @@ import type { ChangeAnswer, ChangeView } from "../api/views.js";
 import { loadConfig } from "../config/load.js";
 import type { Config } from "../config/types.js";
 import type { Author } from "../evidence/documents.js";
+import { counted } from "../evidence/format.js";
 import type { Gateway } from "../gateway/gateway.js";
 import type { Logger } from "../gateway/ports/runtime.js";
 import { createLogger } from "../runtime/logger.js";
@@ -11,7 +12,6 @@ import { operatingSystemUser } from "../runtime/system.js";
 import { openGateway } from "../wiring.js";
 import { type ConfigOption, configFile } from "./program.js";
 import { tell } from "./terminal.js";
-import { counted } from "../evidence/format.js";
 
 export const SILENT: Logger = { debug() {}, info() {}, warn() {}, error() {}, fatal() {} };
 
@@ -37,11 +37,11 @@ export function tellOutcome({ outcome, waiting }: ChangeAnswer, done: string): v
 function stillWaiting({ approvalsNeeded, approvedBy, proposalHash }: ChangeView): string[] {
   return [
     `NOT IN FORCE YET: this change waits for ${counted(approvalsNeeded - approvedBy.length, "more admin signature")}. To sign it:`,
-    `  counterfoil changes approve ${shortHash(proposalHash)} --key PRIVATE_PEM_FILE`,
+    `  counterfoil changes approve ${abbreviated(proposalHash)} --key PRIVATE_PEM_FILE`,
   ];
 }
 
-export function shortHash(hash: string): string {
+export function abbreviated(hash: string): string {
   return hash.slice(0, 12);
 }
 

@@ -1,12 +1,12 @@
 /** Commands about what is in force: trying a draft on the past, applying it, and pausing. */
 import { type PauseRequest, parse, pauseRequest } from "../api/requests.js";
 import { loadDefinition } from "../config/load.js";
+import { counted } from "../evidence/format.js";
 import type { ChangedDecision, Ruled } from "../gateway/reading/what-if.js";
-import { onDatabase, shortHash, tellOutcome } from "./database.js";
+import { abbreviated, onDatabase, tellOutcome } from "./database.js";
 import { definitionDifference } from "./difference.js";
 import { type ConfigOption, configFile } from "./program.js";
 import { EXIT_FAILED, type JsonOption, jsonLines, print, tell } from "./terminal.js";
-import { counted } from "../evidence/format.js";
 
 interface ReplayOptions extends ConfigOption, JsonOption {
   policy?: string;
@@ -65,7 +65,7 @@ export function apply(options: ConfigOption & { dryRun?: boolean }): Promise<voi
     if (answer.outcome !== "UNCHANGED" || !waiting) return;
     tell(
       "Warning: a proposal of other files STILL WAITS, and takes effect if admins sign it. An admin can reject it:",
-      `  counterfoil changes reject ${shortHash(waiting.proposalHash)} --key PRIVATE_PEM_FILE --reason TEXT`,
+      `  counterfoil changes reject ${abbreviated(waiting.proposalHash)} --key PRIVATE_PEM_FILE --reason TEXT`,
     );
   });
 }

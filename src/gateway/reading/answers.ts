@@ -60,7 +60,7 @@ export function unstoredAnswer(id: string, status: ExecutionStatus, providerRefe
 }
 
 /** The latest word on why the transaction stands as it does. */
-export function reasonOf({ entries }: StoredTransaction): string | undefined {
+export function latestReasonOf({ entries }: StoredTransaction): string | undefined {
   const latest = entries.findLast(({ kind }) => kind !== "acknowledgement");
   switch (latest?.kind) {
     case "refusal":
@@ -89,7 +89,7 @@ function explanationOf(standing: Standing, stored: StoredTransaction): Explanati
   if (executionStatus === "EXECUTED") return {};
   if (waitingFor) return { nextStep: WAITING[waitingFor] };
 
-  const reason = reasonOf(stored);
+  const reason = latestReasonOf(stored);
   if (refusalCode) return explained(refusalCode, reason ?? "It was refused.");
   const because = (sentence: string): string => (reason ? `${sentence}: ${reason}` : `${sentence}.`);
   if (executionStatus === "FAILED") return explained("EXECUTION_FAILED", because("The action failed"));

@@ -16,7 +16,7 @@ import {
   standingOf,
   transactionOf,
 } from "../transactions/documents.js";
-import { reasonOf } from "./answers.js";
+import { latestReasonOf } from "./answers.js";
 
 export function summaryOf(row: Row, now: number): TransactionSummary {
   const attention = row.attentionAt !== null && row.attentionAt <= now ? attentionOf(row) : undefined;
@@ -52,7 +52,7 @@ export function detailOf(context: Context, stored: StoredTransaction): Transacti
   return {
     ...summaryOf(stored, now),
     since: iso(standing.since),
-    reason: reasonOf(stored),
+    reason: latestReasonOf(stored),
     providerReference: providerReferenceOf(stored),
     decision: decisionOf(stored),
     connector: stored.connector ?? undefined,
