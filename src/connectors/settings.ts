@@ -1,10 +1,11 @@
 /** Connectors, sources and webhooks as a configuration file gives them. Durations come out in milliseconds. */
 import { z } from "zod";
+import { DEFAULT_OVERDUE_AFTER_MS } from "../gateway/ports/connector.js";
 import type { JsonObject } from "../evidence/canonical.js";
 import { baseUrl, credential, duration, headers, timeout, url } from "./fields.js";
 import { restFields } from "./rest/settings.js";
 
-const timing = { timeout: timeout.prefault("10s"), overdueAfter: duration.prefault("7d") };
+const timing = { timeout: timeout.prefault("10s"), overdueAfter: duration.default(DEFAULT_OVERDUE_AFTER_MS) };
 
 const connectorKinds = z.discriminatedUnion("type", [
   z.strictObject({ type: z.literal("http"), url, probeUrl: url.optional(), headers, ...timing }),

@@ -1,7 +1,7 @@
 /** The RFC 6962 tree. Sizes may pass 2^32, so nothing here uses bitwise operators. */
 import { hash } from "node:crypto";
 
-const HASH_BYTES = 32;
+export const HASH_BYTES = 32;
 const LEAF_PREFIX = Buffer.of(0);
 const NODE_PREFIX = Buffer.of(1);
 

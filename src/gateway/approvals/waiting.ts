@@ -17,7 +17,8 @@ import type { StoredTransaction } from "../ports/store.js";
 import { answerOf } from "../reading/answers.js";
 import { loadPage, readablePage } from "../reading/queries.js";
 import { summaryOf } from "../reading/views.js";
-import { amend, heading } from "../transactions/amend.js";
+import { amend } from "../transactions/amend.js";
+import { heading } from "../transactions/documents.js";
 import { claimedSignals, entryOf, standingOf } from "../transactions/documents.js";
 import { approversOf, NotApproved } from "./standing.js";
 

@@ -6,8 +6,7 @@ import type { Ruling } from "../../policy/types.js";
 import type { Context } from "../context.js";
 import type { Connector } from "../ports/connector.js";
 import { iso } from "../timing/database-time.js";
-import { heading } from "../transactions/amend.js";
-import type { IntentAttachment } from "../transactions/documents.js";
+import { heading, type IntentAttachment } from "../transactions/documents.js";
 import type { Application } from "./application.js";
 import type { Judgement } from "./judge.js";
 

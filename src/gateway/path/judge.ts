@@ -52,7 +52,7 @@ export async function judge(
   }
   const fault = action.requestFault({ target, parameters, signals: claimedSignals });
   if (fault) throw new GatewayError("INVALID_REQUEST", fault);
-  const pause = context.restoreGuard.fault ?? state.pauseReason(action.name);
+  const pause = pauseOn(context, action);
   if (pause && !despitePause) throw new GatewayError("PAUSED", pause);
 
   const fetched = await fetchSignals(context, action, transaction);
@@ -94,6 +94,11 @@ export async function judge(
     governanceVersion,
     signalsFreshUntil: fetched.freshUntil,
   };
+}
+
+/** Why nothing new may be released for this action just now. */
+export function pauseOn({ restoreGuard, governance }: Context, action: Action): string | undefined {
+  return restoreGuard.fault ?? governance.state.pauseReason(action.name);
 }
 
 function guardOf(state: GovernanceState, action: Action, targetKey: string, input: PolicyInput): Guard | undefined {

@@ -48,6 +48,8 @@ export interface ProbeSubject extends Order {
   releasedAt: number;
 }
 
+export const DEFAULT_OVERDUE_AFTER_MS = 7 * 24 * 3_600_000;
+
 /** Neither `release` nor `probe` ever rejects, and `release` never sends twice. */
 export interface Connector {
   type: string;

@@ -5,6 +5,8 @@ import {
   consistencyRanges,
   Frontier,
   foldSubtrees,
+  HASH_BYTES,
+  type Range,
   inclusionRanges,
   leafBytes,
   leafHash,
@@ -19,9 +21,6 @@ import { shared } from "../timing/batcher.js";
 import { messagesFor } from "./webhooks.js";
 
 const LEAVES_AT_ONCE = 2_048;
-const HASH_BYTES = 32;
-
-type Range = [start: number, end: number];
 
 export class EvidenceLog {
   readonly #context: Context;
@@ -129,7 +128,10 @@ export class EvidenceLog {
 function subtreeHashes(nodes: Map<number, Buffer>, range: Range): Buffer[] {
   return subtreesOf(...range).map(({ level, lastLeaf }) => {
     const hashes = nodes.get(lastLeaf);
-    if (!hashes) throw new Error(`leaf ${lastLeaf} is missing from the log`);
+    if (!hashes) {
+      const cause = new Error(`leaf ${lastLeaf} is missing from the log`);
+      throw new GatewayError("INTERNAL_ERROR", "The stored log is damaged.", { cause });
+    }
     return hashes.subarray(level * HASH_BYTES, (level + 1) * HASH_BYTES);
   });
 }

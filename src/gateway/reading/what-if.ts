@@ -7,7 +7,7 @@ import type { Action, Ruling } from "../../policy/types.js";
 import type { Context } from "../context.js";
 import { Revision } from "../governance/state.js";
 import { applicationOf, groundsOf, targetBusy } from "../path/application.js";
-import { judge } from "../path/judge.js";
+import { judge, pauseOn } from "../path/judge.js";
 import { iso } from "../timing/database-time.js";
 import { storeUnavailable } from "../transactions/commits.js";
 import { claimedSignals, decisionOf } from "../transactions/documents.js";
@@ -23,7 +23,7 @@ export async function dryRun(context: Context, caller: Caller, request: DryRunRe
   const admission = await context.commits.admit(candidate).catch(storeUnavailable);
   if (admission.verdict === "OUTDATED") return dryRun(context, caller, request);
 
-  const pause = context.restoreGuard.fault ?? context.governance.state.pauseReason(action.name);
+  const pause = pauseOn(context, action);
   const error = pause
     ? new GatewayError("PAUSED", pause)
     : admission.verdict === "BUSY" && targetBusy(caller, admission.holder);

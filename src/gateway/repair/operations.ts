@@ -12,7 +12,8 @@ import { answerOf } from "../reading/answers.js";
 import { loadIntent } from "../reading/queries.js";
 import { intentViewOf } from "../reading/views.js";
 import { iso } from "../timing/database-time.js";
-import { amend, heading } from "../transactions/amend.js";
+import { amend } from "../transactions/amend.js";
+import { heading } from "../transactions/documents.js";
 import { entryOf, type Release, releaseOf, standingOf } from "../transactions/documents.js";
 import { probe, probeSubjectOf } from "./probes.js";
 

@@ -1,12 +1,11 @@
 /** Every change to a transaction after commit one: read, decide, sign outside any lock, and write if still current. */
 import { GatewayError, messageOf } from "../../api/errors.js";
-import type { NoticeContent } from "../../evidence/documents.js";
 import { isInFlight, type Standing, type TransactionDocument } from "../../evidence/lifecycle.js";
 import { draft } from "../../evidence/seal.js";
 import type { Context } from "../context.js";
 import type { StoredTransaction, TransactionEntry } from "../ports/store.js";
 import { iso } from "../timing/database-time.js";
-import { entryOf, standingOf } from "./documents.js";
+import { entryOf, notice, standingOf } from "./documents.js";
 import { changeOf, type Edit, placed } from "./progress.js";
 
 const MAX_CONFLICTS = 50;
@@ -93,23 +92,4 @@ function repaired(entry: TransactionEntry, now: number): TransactionEntry {
   const finalizationMode = execution.finalizationMode === "INLINE" ? "REPAIRED" : execution.finalizationMode;
   const content = { ...entry.content, execution: { ...execution, finalizationMode }, createdAt: iso(now) };
   return { ...draft("trust-record", content), position: entry.position };
-}
-
-export function notice(
-  stored: StoredTransaction,
-  event: NoticeContent["event"],
-  reason: string,
-  now: number,
-): TransactionDocument {
-  const intentHash = entryOf(stored, "intent")?.hash as string;
-  return draft("notice", { ...heading("notice", stored.id, now), intentHash, event, reason });
-}
-
-/** The members that most documents about a transaction begin with. */
-export function heading<K extends string>(
-  kind: K,
-  id: string,
-  now: number,
-): { kind: K; businessTransactionId: string; createdAt: string } {
-  return { kind, businessTransactionId: id, createdAt: iso(now) };
 }

@@ -1,11 +1,12 @@
-/** Finding things among a stored transaction's documents. */
+/** A stored transaction's documents: finding things among them, and the parts that new ones share. */
 import { type JsonObject, sha256 } from "../../evidence/canonical.js";
-import type { Authorization, Decision, Transaction, TransactionContents } from "../../evidence/documents.js";
-import { lifecycle, type Standing } from "../../evidence/lifecycle.js";
-import { published } from "../../evidence/seal.js";
+import type { Authorization, Decision, NoticeContent, Transaction, TransactionContents } from "../../evidence/documents.js";
+import { lifecycle, type Standing, type TransactionDocument } from "../../evidence/lifecycle.js";
+import { draft, published } from "../../evidence/seal.js";
 import { normalizeTarget } from "../../policy/target.js";
 import type { Order } from "../ports/connector.js";
 import type { Entry, Row, StoredTransaction, TransactionEntry } from "../ports/store.js";
+import { iso } from "../timing/database-time.js";
 
 type TransactionKind = keyof TransactionContents;
 type HasEntries = { entries: TransactionEntry[] };
@@ -80,4 +81,23 @@ export function targetKeyOf(target: string): string {
 
 export function shortHash(text: string): string {
   return sha256(text).slice(0, 32);
+}
+
+export function notice(
+  stored: StoredTransaction,
+  event: NoticeContent["event"],
+  reason: string,
+  now: number,
+): TransactionDocument {
+  const intentHash = entryOf(stored, "intent")?.hash as string;
+  return draft("notice", { ...heading("notice", stored.id, now), intentHash, event, reason });
+}
+
+/** The members that most documents about a transaction begin with. */
+export function heading<K extends string>(
+  kind: K,
+  id: string,
+  now: number,
+): { kind: K; businessTransactionId: string; createdAt: string } {
+  return { kind, businessTransactionId: id, createdAt: iso(now) };
 }

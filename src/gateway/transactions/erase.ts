@@ -6,7 +6,8 @@ import { draft } from "../../evidence/seal.js";
 import type { Context } from "../context.js";
 import { probeSubjectOf } from "../repair/probes.js";
 import { iso } from "../timing/database-time.js";
-import { amend, heading } from "./amend.js";
+import { amend } from "./amend.js";
+import { heading } from "./documents.js";
 import { transactionOf } from "./documents.js";
 
 export interface Erasure {

@@ -10,6 +10,7 @@ import {
 } from "../../evidence/lifecycle.js";
 import { standingApprovals } from "../approvals/standing.js";
 import type { Context } from "../context.js";
+import { DEFAULT_OVERDUE_AFTER_MS } from "../ports/connector.js";
 import type { Charge, Progress, Row, StoredTransaction, TransactionEntry } from "../ports/store.js";
 import { webhooksAbout } from "../publishing/webhooks.js";
 import type { Change } from "./commits.js";
@@ -23,7 +24,6 @@ const RETRY_AT_LEAST_EVERY_MS = 4 * SECOND;
 /** Lets the sender record its own time-out before the sweeper does. */
 const DEADLINE_GRACE_MS = 500;
 const DOUBT_A_PERSON_FOR_MS = 30 * DAY;
-const DEFAULT_OVERDUE_AFTER_MS = 7 * DAY;
 
 export interface Edit extends Partial<Pick<Row, "connector" | "deadlineAt" | "tries" | "lastProbe">> {
   /** New entries, and signed ones in place of unsigned. */
