@@ -2,13 +2,15 @@
 import type { Outbox, WebhookMessage } from "../gateway/ports/store.js";
 import { type Database, type Dialect, placeholders, type Step, select } from "./database.js";
 
+const MOST_DROPPED = 10_000;
+
 type LeasedValues = [serial: number, id: string, endpoint: string, body: string, tries: number];
 
 export function outboxWriter({ bulk, now }: Dialect): (messages: WebhookMessage[]) => Step {
   const insert = bulk(
     { id: "text", endpoint: "text", body: "text" },
-    ({ row, values }) => `INSERT INTO outbox (id, endpoint, due_at, tries, body)
-      ${values([row.id, row.endpoint, now, "0", row.body])} ON CONFLICT DO NOTHING`,
+    ({ row, values }) => `INSERT INTO outbox (id, endpoint, queued_at, due_at, tries, body)
+      ${values([row.id, row.endpoint, now, now, "0", row.body])} ON CONFLICT DO NOTHING`,
   );
   return (messages) => insert(messages.map(({ id, endpoint, body }) => [id, endpoint, body]));
 }
@@ -45,6 +47,14 @@ export function createOutbox(database: Database): Outbox {
         retryInMs === undefined ? [] : [[id, endpoint, Math.ceil(retryInMs)]],
       );
       await database.write([remove(done), postpone(retried)], { locks: ["outbox"] });
+    },
+
+    async dropOlder(endpoint, ageMs) {
+      const sql = `DELETE FROM outbox WHERE serial IN (
+          SELECT serial FROM outbox WHERE endpoint = $1 AND queued_at < ${now} - $2 LIMIT ${MOST_DROPPED} ${skipLocked})
+        RETURNING id`;
+      const [dropped] = await database.write([{ sql, values: [endpoint, ageMs] }], { locks: ["outbox"] });
+      return (dropped as [string][]).map(([id]) => id);
     },
 
     async dropOthers(endpoints, dueForMs) {

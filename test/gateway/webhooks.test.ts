@@ -62,6 +62,19 @@ onBothStores("webhooks", (newDatabase) => {
     expect(new Set(d.target.webhooks.map(({ text, headers }) => headers["webhook-id"] + text)).size).toBe(1);
   });
 
+  test("are dropped by age, however seldom they were tried", async () => {
+    const d = await startScenario(newDatabase, { config: sendingTo() });
+    d.target.onWebhook = answering(500);
+    await d.send();
+    await expect.poll(() => d.logged("webhook_failed")).not.toHaveLength(0);
+    const [{ endpoint, webhookId }] = d.logged("webhook_failed");
+    const { outbox } = d.node.ports.store;
+    expect(await outbox.dropOlder(endpoint, 60_000)).toEqual([]);
+    expect(await outbox.dropOlder("another", -60_000)).toEqual([]);
+    await expect.poll(() => outbox.dropOlder(endpoint, -60_000)).toEqual([webhookId]);
+    expect(await outbox.size()).toBe(0);
+  });
+
   test("for an endpoint that was removed are reported, and dropped once they are old", async () => {
     const d = await startScenario(newDatabase, { config: sendingTo() });
     d.target.onWebhook = hang;

@@ -223,6 +223,8 @@ export interface Outbox {
   lease(endpoints: string[], limit: number, leaseMs: number): Promise<(WebhookMessage & { tries: number })[]>;
   /** Removes each message, or makes it due again after `retryInMs`. */
   settle(results: { id: string; endpoint: string; retryInMs?: number }[]): Promise<void>;
+  /** Removes some thousands, at most, of an endpoint's messages that were queued this long ago. Gives their ids. */
+  dropOlder(endpoint: string, ageMs: number): Promise<string[]>;
   /** Of the messages for any other endpoint, removes those that have been due for this long. */
   dropOthers(endpoints: string[], dueForMs: number): Promise<{ dropped: number; kept: number }>;
   size(): Promise<number>;

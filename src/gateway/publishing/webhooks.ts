@@ -10,10 +10,8 @@ const AT_ONCE = 64;
 /** On top of a delivery's time-out, so that two nodes never send the same message side by side. */
 const LEASE_MARGIN_MS = 5_000;
 const LONGEST_BACK_OFF_MS = 3_600_000;
-/** With that back-off, about a week. */
-const MOST_TRIES = 180;
+const KEPT_MS = 7 * 24 * 3_600_000;
 const INTERRUPTED = { status: "RETRY", reason: "The node stopped." } as const;
-const ORPHANS_KEPT_MS = 7 * 24 * 3_600_000;
 
 /** A message names a transaction and holds none of its content, so an erasure leaves nothing in the outbox. */
 export function webhooksAbout(
@@ -47,7 +45,8 @@ export function webhooksAbout(
     const url = `${context.publicUrl}/console/approvals/${encodeURIComponent(after.id)}`;
     messages.push(...messagesFor(context, "approval.requested", { ...data, approvers, expiresAt, url }, now));
   }
-  if (waitingFor !== "APPROVAL" && waited) {
+  // A restore ends a wait too, and then nobody knows what was decided.
+  if (waitingFor !== "APPROVAL" && waited && !entryOf(after, "recovered")) {
     const approved = !code?.startsWith("APPROVAL_");
     messages.push(...messagesFor(context, "approval.decided", { ...data, approved }, now));
   }
@@ -76,7 +75,7 @@ export async function deliverDue({ store, logger, background }: Context, endpoin
     due.map(async ({ id, body, tries }) => {
       const result = (await background.linger(endpoint.deliver(id, body))) ?? INTERRUPTED;
       const fields = { webhookId: id, endpoint: endpoint.id, tries, ...result };
-      const retries = result.status === "RETRY" && tries < MOST_TRIES;
+      const retries = result.status === "RETRY";
       if (retries) logger.warn(fields, "webhook_failed");
       else if (result.status !== "DELIVERED") logger.error(fields, "webhook_dropped");
       return {
@@ -87,14 +86,19 @@ export async function deliverDue({ store, logger, background }: Context, endpoin
     }),
   );
   await store.outbox.settle(results);
-  return due.length === AT_ONCE && results.some(({ retryInMs }) => retryInMs === undefined);
+  const failed = results.filter(({ retryInMs }) => retryInMs !== undefined);
+  // By age, not by tries: a dead endpoint takes tries more slowly than a busy gateway makes messages.
+  for (const id of failed.length > 0 ? await store.outbox.dropOlder(endpoint.id, KEPT_MS) : []) {
+    logger.error({ webhookId: id, endpoint: endpoint.id, reason: "It was not delivered in a week." }, "webhook_dropped");
+  }
+  return due.length === AT_ONCE && failed.length < AT_ONCE;
 }
 
 /** Messages for an endpoint that this node lacks are kept a while: another node may have it, or it may be put back. */
 export async function dropOrphans({ store, logger, webhooks }: Context): Promise<void> {
   const { dropped, kept } = await store.outbox.dropOthers(
     webhooks.map(({ id }) => id),
-    ORPHANS_KEPT_MS,
+    KEPT_MS,
   );
   if (dropped + kept > 0) logger.warn({ dropped, kept }, "webhooks_without_endpoint");
 }

@@ -46,9 +46,10 @@ export function initial({ integerKey, serialKey, name, bytes, clustered, ...sche
       key ${name} NOT NULL, at bigint NOT NULL, amount numeric NOT NULL, PRIMARY KEY (key, at)) ${clustered}`,
 
     `CREATE TABLE outbox (
-      serial ${serialKey}, id ${name} NOT NULL, endpoint ${name} NOT NULL, due_at bigint NOT NULL,
-      tries bigint NOT NULL, body text NOT NULL, UNIQUE (id, endpoint))`,
+      serial ${serialKey}, id ${name} NOT NULL, endpoint ${name} NOT NULL, queued_at bigint NOT NULL,
+      due_at bigint NOT NULL, tries bigint NOT NULL, body text NOT NULL, UNIQUE (id, endpoint))`,
     "CREATE INDEX outbox_due ON outbox (endpoint, due_at, serial)",
+    "CREATE INDEX outbox_by_age ON outbox (endpoint, queued_at)",
 
     `CREATE TABLE tokens (hash ${name} PRIMARY KEY, expires_at bigint NOT NULL, value text NOT NULL)`,
     "CREATE INDEX tokens_by_expiry ON tokens (expires_at)",
