@@ -8,7 +8,7 @@ import type { Caller } from "../evidence/governance-documents.js";
 import type { Draft } from "../evidence/seal.js";
 import { spendApprovals } from "./approvals/standing.js";
 import type { Context } from "./context.js";
-import { type Application, applicationOf, claim, refusalFor, targetBusy } from "./path/application.js";
+import { type Application, applicationOf, claim, type Refusable, refusalFor, targetBusy } from "./path/application.js";
 import { approvalRequest, signRelease } from "./path/authorize.js";
 import { type Judgement, judge } from "./path/judge.js";
 import { recordLateAnswer, recordOutcome } from "./path/outcomes.js";
@@ -16,11 +16,15 @@ import { answerRetry, loadRetried } from "./path/retries.js";
 import type { Connector, ReleaseOutcome } from "./ports/connector.js";
 import type { StoredTransaction } from "./ports/store.js";
 import { answerOf } from "./reading/answers.js";
+import type { Admission } from "./transactions/commits.js";
 import { orderFor, releaseOf } from "./transactions/documents.js";
 
 /** Each new judgement follows a change of governance, and those are rare. */
 const MAX_JUDGEMENTS = 8;
 const NO_RETRY_CAN_BE_READ = ["EXECUTION_INTENT_UNAVAILABLE", "UNAUTHENTICATED"];
+
+/** An answer, or why there is none: the id is in use, or the request must be judged again. */
+type Ending = TransactionAnswer | "TAKEN" | "OUTDATED";
 
 export async function execute(context: Context, caller: Caller, request: ExecuteRequest): Promise<TransactionAnswer> {
   const application = applicationOf(caller.name, request);
@@ -46,49 +50,76 @@ export async function act(context: Context, application: Application): Promise<T
   for (let judgements = 0; judgements < MAX_JUDGEMENTS; judgements++) {
     // 1. Check the caller and the request, gather signals, evaluate the policy.
     const judgement = spendApprovals(context, await judge(context, application), application.waiting);
-    const { ruling, demand } = judgement;
-    const connector = ruling.outcome === "allow" && !demand.fault ? connectorFor(context, judgement) : undefined;
-
-    // 2. Sign what is about to be stored: an authorization and an intent, a request for approval, or a refusal.
-    const documents = connector
-      ? await signRelease(context, application, judgement, connector)
-      : await (ruling.outcome === "require-approval" && !demand.fault
-          ? approvalRequest(context, application, judgement, ruling)
-          : refusalFor(context, application, judgement));
-
-    // 3. Commit one. Our deadline starts before it, so that it passes before the stored one does.
-    const startedAt = context.clock.monotonic();
-    const verified = connector && context.notary.verifyAside(documents[0] as Draft);
-    let admission = await claim(context, application, judgement, documents, connector);
-    if (admission.verdict === "TWIN" || admission.verdict === "OVER_LIMIT") {
-      const refusal = await refusalFor(context, application, judgement, admission);
-      admission = await claim(context, application, judgement, refusal);
-    }
-    if (admission.verdict === "TAKEN") return undefined;
-    if (admission.verdict === "BUSY") throw targetBusy(judgement.caller, admission.holder);
-    if (admission.verdict !== "ADMITTED") {
-      await context.governance.refresh();
-      continue;
-    }
-    const { stored } = admission;
-    if (!connector || !verified || stored.state !== "PREPARED") return answerOf(context, stored);
-
-    // 4. The intent is durable, and only this call was told so. Nothing else ever sends it.
-    const deadline = startedAt + connector.timeoutMs;
-    const outcome = await send(context, application, judgement, stored, connector, {
-      deadline,
-      isSignedBy: await verified,
-    });
-
-    // 5. Sign the record, and commit two.
-    const answer = await recordOutcome(context, stored, outcome, "RELEASE");
-    if (outcome.status === "UNKNOWN" && outcome.late) recordLateAnswer(context, stored, outcome.late);
-    return answer;
+    const allowed = judgement.ruling.outcome === "allow" && !judgement.demand.fault;
+    const ending = await (allowed ? release : withhold)(context, application, judgement);
+    if (ending === "TAKEN") return undefined;
+    if (ending !== "OUTDATED") return ending;
+    await context.governance.refresh();
   }
   throw new GatewayError(
     "EXECUTION_INTENT_UNAVAILABLE",
     "The rules keep changing just now. Nothing was executed by this request.",
   );
+}
+
+async function release(context: Context, application: Application, judgement: Judgement): Promise<Ending> {
+  const connector = connectorFor(context, judgement);
+
+  // 2. Sign the authorization and the intent.
+  const documents = await signRelease(context, application, judgement, connector);
+  const verified = context.notary.verifyAside(documents[0] as Draft);
+
+  // 3. Commit one. Our deadline starts before it, so that it passes before the stored one does.
+  const deadline = context.clock.monotonic() + connector.timeoutMs;
+  const admission = await claim(context, application, judgement, documents, connector);
+  if (admission.verdict !== "ADMITTED") return endUnsent(context, application, judgement, admission);
+
+  // 4. The intent is durable, and only this call was told so. Nothing else ever sends it.
+  const { stored } = admission;
+  const outcome = await send(context, application, judgement, stored, connector, {
+    deadline,
+    isSignedBy: await verified,
+  });
+
+  // 5. Sign the record, and commit two.
+  const answer = await recordOutcome(context, stored, outcome, "RELEASE");
+  if (outcome.status === "UNKNOWN" && outcome.late) recordLateAnswer(context, stored, outcome.late);
+  return answer;
+}
+
+/** Stores a request for approval, or a refusal. */
+async function withhold(
+  context: Context,
+  application: Application,
+  judgement: Judgement,
+  obstacle?: Refusable,
+): Promise<Ending> {
+  const { ruling, demand } = judgement;
+  const documents = await (ruling.outcome === "require-approval" && !demand.fault && !obstacle
+    ? approvalRequest(context, application, judgement, ruling)
+    : refusalFor(context, application, judgement, obstacle));
+  return endUnsent(context, application, judgement, await claim(context, application, judgement, documents));
+}
+
+async function endUnsent(
+  context: Context,
+  application: Application,
+  judgement: Judgement,
+  admission: Admission,
+): Promise<Ending> {
+  switch (admission.verdict) {
+    case "ADMITTED":
+      return answerOf(context, admission.stored);
+    case "TWIN":
+    case "OVER_LIMIT":
+      return withhold(context, application, judgement, admission);
+    case "BUSY":
+      throw targetBusy(judgement.caller, admission.holder);
+    case "TAKEN":
+      return "TAKEN";
+    default:
+      return "OUTDATED";
+  }
 }
 
 function connectorFor({ connectors, breakers }: Context, { action }: Judgement): Connector {

@@ -32,13 +32,16 @@ export const PLANTS = {
   "an approval spent twice": {
     promise: "approvals",
     file: "gateway/execute.js",
-    find: /const (verified = .*?)(if \(admission\.verdict === "TAKEN"\))/gs,
-    put: `let $1 if (admission.verdict === "TAKEN" && application.waiting) {
-      admission = { verdict: "ADMITTED", stored: await context.commits.load(application.id) };
-      const spent = admission.stored.entries.find(({ kind }) => kind === "authorization");
-      verified = spent && context.notary.verifyAside(spent);
+    find: /const (verified = .*?)const (admission = .*?)(if \(admission\.verdict !== "ADMITTED"\))/gs,
+    put: `let $1 let $2 if (admission.verdict === "TAKEN" && application.waiting) {
+      const stored = await context.commits.load(application.id);
+      const spent = stored.entries.find(({ kind }) => kind === "authorization");
+      if (spent && stored.state === "PREPARED") {
+        admission = { verdict: "ADMITTED", stored };
+        verified = context.notary.verifyAside(spent);
+      }
     }
-    $2`,
+    $3`,
   },
   "a limit checked outside its lock": {
     promise: "limits",

@@ -29,7 +29,7 @@ export interface Application extends Submission {
 }
 
 export type Grounds = Pick<RefusalContent, "code" | "reason" | "limit" | "duplicateOf">;
-type Refusable = Extract<Obstacle, { verdict: "TWIN" | "OVER_LIMIT" }>;
+export type Refusable = Extract<Obstacle, { verdict: "TWIN" | "OVER_LIMIT" }>;
 
 export function applicationOf(callerName: string, sent: ExecuteRequest): Application {
   const { businessTransactionId: id, action, target, parameters, signals: claimedSignals = {}, repeatOf } = sent;
