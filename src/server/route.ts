@@ -6,6 +6,9 @@ import { parse } from "../api/requests.js";
 import { errorBody } from "../api/views.js";
 import type { Caller } from "../evidence/governance-documents.js";
 
+/** All that a stranger may make us parse. Larger bodies count toward the bound on memory. */
+export const SMALL_BODY_BYTES = 16 * 1024;
+
 /** `anyone` needs no key. */
 export type Audience = "anyone" | "caller" | "person";
 
@@ -42,6 +45,7 @@ declare module "fastify" {
   }
   interface FastifyRequest {
     caller: Caller | undefined;
+    bodyBytes: number;
   }
 }
 
@@ -55,6 +59,7 @@ export function register(app: FastifyInstance, definition: Route): void {
     method,
     url,
     config: { audience },
+    bodyLimit: audience === "anyone" ? SMALL_BODY_BYTES : undefined,
     schema: openApiOf(definition),
     handler: async (request, reply) =>
       handle({

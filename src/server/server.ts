@@ -5,7 +5,7 @@ import type { AddressInfo } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import swagger from "@fastify/swagger";
 import Fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from "fastify";
-import { GatewayError, httpStatusOf, messageOf } from "../api/errors.js";
+import { failureFields, GatewayError, httpStatusOf } from "../api/errors.js";
 import { MAX_BODY_BYTES } from "../api/requests.js";
 import { readTls } from "../config/tls.js";
 import type { Config, ServerSettings } from "../config/types.js";
@@ -18,7 +18,7 @@ import { registerMcp } from "../mcp/http.js";
 import { registerConsole, sessionCaller } from "./console/index.js";
 import { answerClientError, publicErrorOf } from "./errors.js";
 import { Metrics } from "./metrics.js";
-import { register } from "./route.js";
+import { register, SMALL_BODY_BYTES } from "./route.js";
 import { discoveryRoutes } from "./routes/discovery.js";
 import { approvalRoutes, governanceRoutes } from "./routes/governance.js";
 import { intentRoutes } from "./routes/intents.js";
@@ -26,8 +26,6 @@ import { transactionRoutes } from "./routes/transactions.js";
 import { Throttle } from "./throttle.js";
 
 const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
-
-const LARGE_BODY_BYTES = 16 * 1024;
 
 export interface Server {
   url: string;
@@ -51,6 +49,10 @@ export async function startServer(
     done();
   });
 
+  const holdRoom = ({ raw }: FastifyReply, bodyBytes: number): void => {
+    if (bodyBytes > SMALL_BODY_BYTES && !raw.closed) raw.once("close", throttle.makeRoomFor(bodyBytes));
+  };
+
   // Before the body is read, so that a stranger cannot make us parse a megabyte.
   app.addHook("onRequest", async (request, reply) => {
     reply.header("x-request-id", request.id);
@@ -62,8 +64,12 @@ export async function startServer(
     request.caller = await authenticate(gateway, request);
     throttle.spendRequest(request.caller);
     if (audience === "person") requireHuman(request.caller);
-    const bodyBytes = Math.min(Number(request.headers["content-length"] ?? 0), MAX_BODY_BYTES);
-    if (bodyBytes > LARGE_BODY_BYTES && !reply.raw.closed) reply.raw.once("close", throttle.makeRoomFor(bodyBytes));
+    holdRoom(reply, Math.min(Number(request.headers["content-length"] ?? 0), MAX_BODY_BYTES));
+  });
+  app.addHook("preValidation", (request, reply, done) => {
+    // A chunked body declares no length, so it is counted once it is read.
+    if (request.headers["transfer-encoding"]) holdRoom(reply, request.bodyBytes);
+    done();
   });
   app.addHook("onSend", (_request, reply, _payload, done) => {
     if (throttle.draining) reply.header("connection", "close");
@@ -110,15 +116,9 @@ async function createApp(
   logger: Logger,
 ): Promise<FastifyInstance> {
   const sendError = (error: unknown, request: FastifyRequest, reply: FastifyReply): FastifyReply => {
-    const refusal = publicErrorOf(error);
+    const refusal = publicErrorOf(error, request.routeOptions.bodyLimit);
     const status = httpStatusOf(refusal.code);
-    if (refusal.cause !== undefined) {
-      const stack = refusal.code === "INTERNAL_ERROR" ? (refusal.cause as Error).stack : undefined;
-      logger.error(
-        { requestId: request.id, code: refusal.code, reason: messageOf(refusal.cause), stack },
-        "request_failed",
-      );
-    }
+    if (refusal.cause !== undefined) logger.error({ requestId: request.id, ...failureFields(refusal) }, "request_failed");
     if (status === 401) reply.header("www-authenticate", "Bearer");
     if (status === 429 || status === 503) reply.header("retry-after", refusal.details.retryAfterSeconds ?? "1");
     return reply
@@ -153,13 +153,15 @@ async function createApp(
   ) as FastifyInstance;
 
   app.decorateRequest("caller", undefined);
+  app.decorateRequest("bodyBytes", 0);
   // Routes check their own input, and the schemas given to Fastify are for the OpenAPI page alone.
   app.setValidatorCompiler(() => () => true);
   app.setSerializerCompiler(() => JSON.stringify);
   app.removeAllContentTypeParsers();
-  app.addContentTypeParser("application/json", { parseAs: "buffer" }, async (_request: FastifyRequest, body: Buffer) =>
-    body.length === 0 ? undefined : parseStrictJson(body),
-  );
+  app.addContentTypeParser("application/json", { parseAs: "buffer" }, async (request: FastifyRequest, body: Buffer) => {
+    request.bodyBytes = body.length;
+    return body.length === 0 ? undefined : parseStrictJson(body);
+  });
   app.setErrorHandler(sendError);
   app.setNotFoundHandler((request) => {
     throw new GatewayError("NOT_FOUND", `There is no such ${request.method} route. /openapi.json lists them.`);

@@ -3,6 +3,7 @@ import { createPublicKey, randomBytes } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
+import { Readable } from "node:stream";
 import Database from "better-sqlite3";
 import { Agent, request } from "undici";
 import { expect, test, vi } from "vitest";
@@ -161,6 +162,29 @@ test("past the bound on work in flight, a request is refused while the admitted 
   expect((await d.manager.get("/attention")).status).toBe(200);
   open();
   expect(tally([...(await admitted), await d.agent.execute(refused.request)])).toEqual({ "200 EXECUTED": 3 });
+});
+
+test("large bodies in flight are bounded, whether or not they declare their length", async () => {
+  const d = await serving({});
+  const authorization = `Bearer ${d.agent.apiKey}`;
+  const head = `POST /execute HTTP/1.1\r\nHost: a\r\nAuthorization: ${authorization}\r\nContent-Type: application/json`;
+  const stalled = Array.from({ length: 128 }, () => connect(Number(new URL(d.url).port), "127.0.0.1"));
+  for (const socket of stalled) socket.write(`${head}\r\nContent-Length: ${2 ** 20}\r\n\r\n`);
+  const sendChunked = async () => {
+    const body = Readable.from([JSON.stringify(refund()), " ".repeat(20_000)]);
+    const headers = { authorization, "content-type": "application/json" };
+    return (await (await request(`${d.url}/execute`, { method: "POST", headers, body })).body.json()).code;
+  };
+  await expect.poll(sendChunked).toBe("OVERLOADED");
+  expect(gist(await d.send())).toBe("200 EXECUTED");
+  for (const socket of stalled) socket.destroy();
+  await expect.poll(sendChunked).toBeUndefined();
+});
+
+test("a stranger's body is refused past 16 KiB", async () => {
+  const d = await serving({});
+  const { body } = await d.http("POST", "/execution-intents/verify", { body: { target: "x".repeat(16_384) } });
+  expect(body).toMatchObject({ code: "REQUEST_TOO_LARGE", error: expect.stringContaining("16384 bytes") });
 });
 
 test("a caller that stops waiting gives up its place", async () => {
