@@ -1,7 +1,7 @@
 /** Connectors, sources and webhooks as a configuration file gives them. Durations come out in milliseconds. */
 import { z } from "zod";
-import { DEFAULT_OVERDUE_AFTER_MS } from "../gateway/ports/connector.js";
 import type { JsonObject } from "../evidence/canonical.js";
+import { DEFAULT_OVERDUE_AFTER_MS } from "../gateway/ports/connector.js";
 import { baseUrl, credential, duration, headers, timeout, url } from "./fields.js";
 import { restFields } from "./rest/settings.js";
 

@@ -118,7 +118,8 @@ async function createApp(
   const sendError = (error: unknown, request: FastifyRequest, reply: FastifyReply): FastifyReply => {
     const refusal = publicErrorOf(error, request.routeOptions.bodyLimit);
     const status = httpStatusOf(refusal.code);
-    if (refusal.cause !== undefined) logger.error({ requestId: request.id, ...failureFields(refusal) }, "request_failed");
+    if (refusal.cause !== undefined)
+      logger.error({ requestId: request.id, ...failureFields(refusal) }, "request_failed");
     if (status === 401) reply.header("www-authenticate", "Bearer");
     if (status === 429 || status === 503) reply.header("retry-after", refusal.details.retryAfterSeconds ?? "1");
     return reply

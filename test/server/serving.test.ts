@@ -138,7 +138,7 @@ test("a node that cannot listen leaves the rules as they were", async () => {
 test("a node is not ready while its local key cannot sign", async () => {
   const d = await startScenario();
   d.faults.signer = "down";
-  expect((await d.http("GET", "/ready")).body).toEqual({ status: "NOT_READY", reason: "the signer is down" });
+  expect((await d.http("GET", "/ready")).body).toEqual({ status: "NOT_READY", reason: "The signer cannot sign." });
 });
 
 test("a release outlives a broken verifier thread, but not a signature that is false", async () => {

@@ -18,8 +18,7 @@ import { answerOf } from "../reading/answers.js";
 import { loadPage, readablePage } from "../reading/queries.js";
 import { summaryOf } from "../reading/views.js";
 import { amend } from "../transactions/amend.js";
-import { heading } from "../transactions/documents.js";
-import { claimedSignals, entryOf, standingOf } from "../transactions/documents.js";
+import { claimedSignals, entryOf, heading, standingOf } from "../transactions/documents.js";
 import { approversOf, NotApproved } from "./standing.js";
 
 /** Under these, the request as it was approved can never be made again. */

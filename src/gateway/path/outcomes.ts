@@ -10,8 +10,15 @@ import type { StoredTransaction } from "../ports/store.js";
 import { answerOf, unstoredAnswer } from "../reading/answers.js";
 import { iso } from "../timing/database-time.js";
 import { amend, type Plan } from "../transactions/amend.js";
-import { heading, notice } from "../transactions/documents.js";
-import { entriesOf, entryOf, referenceFor, releaseOf, transactionOf } from "../transactions/documents.js";
+import {
+  entriesOf,
+  entryOf,
+  heading,
+  notice,
+  referenceFor,
+  releaseOf,
+  transactionOf,
+} from "../transactions/documents.js";
 
 export interface News {
   outcome: ReleaseOutcome | ProbeOutcome;

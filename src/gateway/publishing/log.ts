@@ -6,10 +6,10 @@ import {
   Frontier,
   foldSubtrees,
   HASH_BYTES,
-  type Range,
   inclusionRanges,
   leafBytes,
   leafHash,
+  type Range,
   subtreesOf,
 } from "../../evidence/merkle.js";
 import type { Receipt } from "../../evidence/receipt.js";

@@ -89,7 +89,10 @@ export async function deliverDue({ store, logger, background }: Context, endpoin
   const failed = results.filter(({ retryInMs }) => retryInMs !== undefined);
   // By age, not by tries: a dead endpoint takes tries more slowly than a busy gateway makes messages.
   for (const id of failed.length > 0 ? await store.outbox.dropOlder(endpoint.id, KEPT_MS) : []) {
-    logger.error({ webhookId: id, endpoint: endpoint.id, reason: "It was not delivered in a week." }, "webhook_dropped");
+    logger.error(
+      { webhookId: id, endpoint: endpoint.id, reason: "It was not delivered in a week." },
+      "webhook_dropped",
+    );
   }
   return due.length === AT_ONCE && failed.length < AT_ONCE;
 }

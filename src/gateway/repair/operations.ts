@@ -13,8 +13,7 @@ import { loadIntent } from "../reading/queries.js";
 import { intentViewOf } from "../reading/views.js";
 import { iso } from "../timing/database-time.js";
 import { amend } from "../transactions/amend.js";
-import { heading } from "../transactions/documents.js";
-import { entryOf, type Release, releaseOf, standingOf } from "../transactions/documents.js";
+import { entryOf, heading, type Release, releaseOf, standingOf } from "../transactions/documents.js";
 import { probe, probeSubjectOf } from "./probes.js";
 
 export async function finalize(context: Context, person: Caller, id: string): Promise<FinalizeAnswer> {

@@ -10,8 +10,7 @@ import { type ExportedGovernance, type Revocations, revokeAgain } from "../gover
 import type { Charge, StoredTransaction } from "../ports/store.js";
 import { everyTransaction } from "../reading/queries.js";
 import { amend } from "../transactions/amend.js";
-import { heading } from "../transactions/documents.js";
-import { targetKeyOf } from "../transactions/documents.js";
+import { heading, targetKeyOf } from "../transactions/documents.js";
 import { erase, partialRequest } from "../transactions/erase.js";
 import { blank, changeOf, placed } from "../transactions/progress.js";
 

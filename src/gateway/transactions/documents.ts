@@ -1,6 +1,12 @@
 /** A stored transaction's documents: finding things among them, and the parts that new ones share. */
 import { type JsonObject, sha256 } from "../../evidence/canonical.js";
-import type { Authorization, Decision, NoticeContent, Transaction, TransactionContents } from "../../evidence/documents.js";
+import type {
+  Authorization,
+  Decision,
+  NoticeContent,
+  Transaction,
+  TransactionContents,
+} from "../../evidence/documents.js";
 import { lifecycle, type Standing, type TransactionDocument } from "../../evidence/lifecycle.js";
 import { draft, published } from "../../evidence/seal.js";
 import { normalizeTarget } from "../../policy/target.js";

@@ -7,8 +7,7 @@ import type { Context } from "../context.js";
 import { probeSubjectOf } from "../repair/probes.js";
 import { iso } from "../timing/database-time.js";
 import { amend } from "./amend.js";
-import { heading } from "./documents.js";
-import { transactionOf } from "./documents.js";
+import { heading, transactionOf } from "./documents.js";
 
 export interface Erasure {
   /** False if it had been erased before. */

@@ -1,4 +1,5 @@
 /** Brings a database to this release's schema, and tells whether it is there. */
+import { UnfitDatabase } from "../../gateway/ports/unfit-database.js";
 import { type Database, type Dialect, type Rows, type Statement, select } from "../database.js";
 import { initial } from "./001-initial.js";
 
@@ -18,7 +19,7 @@ function missingFrom(ledger: Rows): Migration[] {
   const applied = ledger.flat();
   const unknown = applied.find((name) => !MIGRATIONS.some((migration) => migration.name === name));
   if (unknown) {
-    throw new Error(
+    throw new UnfitDatabase(
       `The database has a newer schema than this release knows (migration ${unknown}). Upgrade this node.`,
     );
   }
@@ -28,7 +29,7 @@ function missingFrom(ledger: Rows): Migration[] {
 async function inspect(database: Database): Promise<{ tables: Set<unknown>; missing: Migration[] }> {
   const { tableNames, unsafeSettings } = database.dialect;
   const [names = [], unsafe = []] = await database.read([{ sql: tableNames }, { sql: unsafeSettings }]);
-  if (unsafe.length > 0) throw new Error(`The database cannot keep evidence safely: ${unsafe.join("; ")}.`);
+  if (unsafe.length > 0) throw new UnfitDatabase(`The database cannot keep evidence safely: ${unsafe.join("; ")}.`);
   const tables = new Set(names.flat());
   return { tables, missing: missingFrom(tables.has(LEDGER) ? await select(database, READ_LEDGER) : []) };
 }
@@ -54,7 +55,8 @@ export async function migrate(database: Database): Promise<string[]> {
 
 export async function check(database: Database): Promise<void> {
   const { tables, missing } = await inspect(database);
-  if (missing[0]) throw new Error(`The database lacks migration ${missing[0].name}. Run "counterfoil migrate".`);
+  if (missing[0])
+    throw new UnfitDatabase(`The database lacks migration ${missing[0].name}. Run "counterfoil migrate".`);
   const lost = TABLES.find((table) => !tables.has(table));
-  if (lost) throw new Error(`The database has lost its table "${lost}". Restore it from a backup.`);
+  if (lost) throw new UnfitDatabase(`The database has lost its table "${lost}". Restore it from a backup.`);
 }
