@@ -10,6 +10,11 @@ const sendingTo =
   (target) => ({ webhooks: [...others, { url: `${target.url}/events`, secret, ...more }] });
 const verified = (d) => d.target.webhooks.map(({ text, headers }) => new Webhook(secret).verify(text, headers));
 
+const answering =
+  (status) =>
+  ({ response }) =>
+    void response.writeHead(status).end();
+
 onBothStores("webhooks", (newDatabase) => {
   test("tell each change of status and each approval once, signed, and hold none of the content", async () => {
     const d = await startScenario(newDatabase, { config: sendingTo() });
@@ -46,10 +51,6 @@ onBothStores("webhooks", (newDatabase) => {
 
   test("are sent again under the same id after a failure and a restart, until the endpoint says 410", async () => {
     const d = await startScenario(newDatabase, { config: sendingTo() });
-    const answering =
-      (status) =>
-      ({ response }) =>
-        void response.writeHead(status).end();
     d.target.onWebhook = answering(500);
     await d.send();
     await expect.poll(() => d.logged("webhook_failed")).not.toHaveLength(0);
