@@ -13,6 +13,8 @@ const YOUNG_GENERATION_MB = 48;
 export async function serve(options: ConfigOption): Promise<void> {
   const stop = stopSignal();
   setFlagsFromString("--heap-growing-percent=60");
+  // Or V8 takes what outlives one wait for a commit to be long-lived, and allocates its like among the old.
+  setFlagsFromString("--no-allocation-site-pretenuring");
   const thread = new Worker(new URL("./serving-thread.js", import.meta.url), {
     workerData: configFile(options),
     resourceLimits: { maxYoungGenerationSizeMb: YOUNG_GENERATION_MB },

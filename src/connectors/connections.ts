@@ -9,6 +9,8 @@ export interface Connection {
   origin: string;
   client: Client;
   socket?: Socket;
+  /** The request that is under way on it. */
+  user?: { giveUp(cause: string): void };
   /** Absent until it has been used. */
   idleSince?: number;
 }
@@ -22,6 +24,8 @@ export function isStale({ idleSince }: Connection): boolean {
  * undici's own pool looks through all of its connections for each request, and trusts a timer to expire them.
  */
 export class Connections {
+  /** A set of requests would do, but its outgrown tables keep each one alive until a full garbage collection. */
+  readonly #open = new Set<Connection>();
   /** For each origin, oldest first. */
   readonly #idle = new Map<string, Connection[]>();
   /** Shared for its cache of TLS sessions. Each request's own deadline bounds the time to connect. */
@@ -48,6 +52,7 @@ export class Connections {
       },
     });
     const connection: Connection = { origin, client };
+    this.#open.add(connection);
     return connection;
   }
 
@@ -55,12 +60,14 @@ export class Connections {
     // An answer lies unread while the process is stalled or stopped. Sockets are read between any two ticks,
     // so this is the earliest that the server can have fallen idle.
     connection.idleSince = this.#tickBeforeLast;
+    connection.user = undefined;
     const idle = this.#idle.get(connection.origin);
     if (idle) idle.push(connection);
     else this.#idle.set(connection.origin, [connection]);
   }
 
   discard(connection: Connection): void {
+    if (!this.#open.delete(connection)) return;
     // Not from inside one of undici's callbacks. A socket that is still connecting is not yet the client's to end.
     queueMicrotask(() => {
       connection.client.destroy(() => {});
@@ -68,9 +75,12 @@ export class Connections {
     });
   }
 
-  close(): void {
+  close(cause: string): void {
     clearInterval(this.#ticker);
-    for (const connection of [...this.#idle.values()].flat()) this.discard(connection);
+    for (const connection of this.#open) {
+      connection.user?.giveUp(cause);
+      this.discard(connection);
+    }
     this.#idle.clear();
   }
 

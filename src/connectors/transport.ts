@@ -51,7 +51,6 @@ export interface LateLimits {
 
 interface Shared {
   connections: Connections;
-  underWay: Set<Call>;
   listeningLate: Set<Call>;
   lateLimits: LateLimits;
 }
@@ -70,7 +69,6 @@ class Call {
     private report: (exchange: Exchange) => void,
   ) {
     this.#timer = setTimeout(() => this.#timeOut(), options.timeoutMs);
-    shared.underWay.add(this);
     try {
       this.#dispatch(shared.connections.take(request.origin));
     } catch (error) {
@@ -84,6 +82,7 @@ class Call {
 
   #dispatch(connection: Connection): void {
     this.#connection = connection;
+    connection.user = this;
     const { method, path, headers, body } = this.request;
     const response: HttpResponse = { status: 0, headers: {} };
     const chunks: Buffer[] = [];
@@ -149,8 +148,7 @@ class Call {
     if (this.#ended) return;
     this.#ended = true;
     clearTimeout(this.#timer);
-    const { connections, underWay, listeningLate } = this.shared;
-    underWay.delete(this);
+    const { connections, listeningLate } = this.shared;
     listeningLate.delete(this);
     if (this.#connection) {
       if (exchange.kind === "answered" && exchange.response.body) connections.keep(this.#connection);
@@ -169,7 +167,7 @@ function unanswered(cause: string): Exchange & { kind: "unanswered" } {
 }
 
 export function createTransport(lateLimits: LateLimits = { waitMs: 30_000, maxConnections: 2000 }): Transport {
-  const shared: Shared = { connections: new Connections(), underWay: new Set(), listeningLate: new Set(), lateLimits };
+  const shared: Shared = { connections: new Connections(), listeningLate: new Set(), lateLimits };
   const stopping = "the gateway is stopping";
   let closed = false;
   return {
@@ -177,8 +175,7 @@ export function createTransport(lateLimits: LateLimits = { waitMs: 30_000, maxCo
       new Promise((resolve) => (closed ? resolve(notSent(stopping)) : new Call(shared, request, options, resolve))),
     async close(): Promise<void> {
       closed = true;
-      for (const call of shared.underWay) call.giveUp(stopping);
-      shared.connections.close();
+      shared.connections.close(stopping);
     },
   };
 }

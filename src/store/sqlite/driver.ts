@@ -39,10 +39,8 @@ export async function openSqlite(path: string): Promise<Database> {
   worker.on("error", (error) => stop(`its thread failed (${error.message})`));
   worker.on("exit", () => stop("the store is closed"));
 
-  function send(verb: Request["verb"], steps: Step[] = [], scrub?: boolean): Promise<Rows[]> {
+  function replyTo(id: number): Promise<Rows[]> {
     return new Promise((resolve, reject) => {
-      const id = ++lastId;
-      worker.postMessage({ id, verb, steps, scrub } satisfies Request);
       // The thread keeps the process alive only while an answer is awaited.
       if (waiting.size === 0) worker.ref();
       waiting.set(id, (reply) => {
@@ -53,6 +51,12 @@ export async function openSqlite(path: string): Promise<Database> {
       });
       if (stopped) stop(stopped);
     });
+  }
+
+  // Apart from `replyTo`, so that no closure in the map keeps a batch's documents alive.
+  async function send(verb: Request["verb"], steps: Step[] = [], scrub?: boolean): Promise<Rows[]> {
+    worker.postMessage({ id: ++lastId, verb, steps, scrub } satisfies Request);
+    return replyTo(lastId);
   }
 
   try {
