@@ -24,12 +24,17 @@ export function leafBytes(kind: string, documentHash: string): Buffer {
   return Buffer.from(`${kind}\n${documentHash}`);
 }
 
+/** By way of text, the digest lands in Node's pool. A buffer with memory of its own costs more than the hashing. */
+function digest(...parts: Uint8Array[]): Buffer {
+  return Buffer.from(hash("sha256", Buffer.concat(parts), "binary"), "binary");
+}
+
 export function leafHash(bytes: Uint8Array): Buffer {
-  return hash("sha256", Buffer.concat([LEAF_PREFIX, bytes]), "buffer");
+  return digest(LEAF_PREFIX, bytes);
 }
 
 function nodeHash(left: Buffer, right: Buffer): Buffer {
-  return hash("sha256", Buffer.concat([NODE_PREFIX, left, right]), "buffer");
+  return digest(NODE_PREFIX, left, right);
 }
 
 /** The complete subtrees, left to right, that make up a whole tree or one range of a proof. */
@@ -46,7 +51,7 @@ export function subtreesOf(start: number, end: number): Subtree[] {
 
 /** The root over the hashes of `subtreesOf`. */
 export function foldSubtrees(hashes: Buffer[]): Buffer {
-  if (hashes.length === 0) return hash("sha256", "", "buffer");
+  if (hashes.length === 0) return digest();
   return hashes.reduceRight((right, left) => nodeHash(left, right));
 }
 
