@@ -8,6 +8,7 @@ import type { EvidenceLog } from "./publishing/log.js";
 import type { RestoreGuard } from "./repair/restore-guard.js";
 import type { Background } from "./timing/background.js";
 import type { DatabaseTime } from "./timing/database-time.js";
+import type { Pacer } from "./timing/pacer.js";
 import type { Commits } from "./transactions/commits.js";
 import type { Notary } from "./transactions/notary.js";
 
@@ -40,4 +41,5 @@ export interface Context extends Ports {
   restoreGuard: RestoreGuard;
   breakers: Map<string, Breaker>;
   background: Background;
+  pacer: Pacer;
 }

@@ -48,6 +48,7 @@ export async function execute(context: Context, caller: Caller, request: Execute
 /** Undefined if the id is taken. An approved request comes this way again, from the top. */
 export async function act(context: Context, application: Application): Promise<TransactionAnswer | undefined> {
   for (let judgements = 0; judgements < MAX_JUDGEMENTS; judgements++) {
+    await context.pacer.turn();
     // 1. Check the caller and the request, gather signals, evaluate the policy.
     const judgement = spendApprovals(context, await judge(context, application), application.waiting);
     const allowed = judgement.ruling.outcome === "allow" && !judgement.demand.fault;
@@ -82,6 +83,7 @@ async function release(context: Context, application: Application, judgement: Ju
   });
 
   // 5. Sign the record, and commit two.
+  await context.pacer.turn();
   const answer = await recordOutcome(context, stored, outcome, "RELEASE");
   if (outcome.status === "UNKNOWN" && outcome.late) recordLateAnswer(context, stored, outcome.late);
   return answer;

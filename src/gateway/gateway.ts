@@ -26,6 +26,7 @@ import { RestoreGuard } from "./repair/restore-guard.js";
 import { startSweeper } from "./sweeper.js";
 import { Background } from "./timing/background.js";
 import { DatabaseTime } from "./timing/database-time.js";
+import { Pacer } from "./timing/pacer.js";
 import { Commits, storeUnavailable } from "./transactions/commits.js";
 import { erase } from "./transactions/erase.js";
 import { Notary } from "./transactions/notary.js";
@@ -192,6 +193,7 @@ function contextFor(ports: Ports): Context {
   const { clock, logger, store } = ports;
   // The parts refer to each other through the context, so it is filled in place.
   const context = { ...ports, time: new DatabaseTime(clock), background: new Background(clock, logger) } as Context;
+  context.pacer = new Pacer(clock);
   const wake = (connector: string): void =>
     context.background.detach(store.transactions.wake(connector), "probes_not_woken", { connector });
   context.breakers = new Map([...ports.connectors.keys()].map((name) => [name, new Breaker(clock, () => wake(name))]));
