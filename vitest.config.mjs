@@ -9,5 +9,7 @@ export default defineConfig({
     expect: { poll: { timeout: 20_000, interval: 25 } },
     // Most tests wait on sockets and timers, so more workers than cores pays.
     maxWorkers: 4,
+    // Loading and warming the product again for each file took a fifth of the suite's time.
+    isolate: false,
   },
 });

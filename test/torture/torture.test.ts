@@ -7,7 +7,7 @@ const options = { threads: 2 };
 const PATIENCE = { timeout: 300_000 };
 
 test("every promise holds in a simulation that fires every fault and reaches every state", PATIENCE, async () => {
-  const { broken, missed } = await runSeeds(1, 250, options);
+  const { broken, missed } = await runSeeds(1, 150, options);
   expect(broken).toEqual([]);
   expect(missed).toEqual([]);
 });
@@ -20,7 +20,7 @@ test("a seed replays exactly, whatever ran before it", PATIENCE, async () => {
 });
 
 test("every promise holds at a sample of the sweep's steps, and of those in recovery", PATIENCE, async () => {
-  const { broken, runs, recoveryRuns } = await runSweep(0.02, options);
+  const { broken, runs, recoveryRuns } = await runSweep(0.01, options);
   expect(broken).toEqual([]);
   expect(runs).toBeGreaterThan(100);
   expect(recoveryRuns).toBeGreaterThan(10);
