@@ -11,5 +11,7 @@ export default defineConfig({
     maxWorkers: 4,
     // Loading and warming the product again for each file took a fifth of the suite's time.
     isolate: false,
+    restoreMocks: true,
+    unstubEnvs: true,
   },
 });
