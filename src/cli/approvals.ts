@@ -18,7 +18,8 @@ export async function list(options: JsonOption): Promise<void> {
     ACTION: ({ request }) => request.transaction.action,
     TARGET: ({ request }) => request.transaction.target,
     FROM: ({ request }) => request.decision.caller.id,
-    SIGNED: ({ request, approvedBy }) => `${approvedBy.length} of ${request.approvers.count} ${request.approvers.role}`,
+    SIGNED: ({ request: { approvers }, approvedBy, stale }) =>
+      stale ? "policy changed" : `${approvedBy.length} of ${approvers.count} ${approvers.role}`,
     EXPIRES: ({ request }) => request.expiresAt,
   });
 }
@@ -54,7 +55,10 @@ async function review(
 ): Promise<ApprovalView> {
   const [view, { name: approver }] = await Promise.all([client.approval(id), client.me()]);
   if (view.stale && verdict === "APPROVE") {
-    throw new Error("Its policy has changed, so it can no longer be approved. Reject it to tell the caller.");
+    throw new Error(
+      "Its policy has changed, so it can no longer be approved. The caller can withdraw it, or let it expire, " +
+        "and ask again. A rejection would refuse that new request too.",
+    );
   }
   // Someone who has approved may still change their mind.
   if (view.cannotSign && !(verdict === "REJECT" && view.approvedBy.includes(approver)))

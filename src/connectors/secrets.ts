@@ -2,7 +2,7 @@
 
 /** Anything shorter would match ordinary text by chance. */
 const SHORTEST_SECRET = 6;
-const CREDENTIAL_NAME = /auth|key|token|secret|pass|pwd|cred|session|cookie|sig/i;
+const CREDENTIAL_NAME = /auth|key|token|secret|pass|pwd|cred|session|cookie|sig|^(code|pin)$/i;
 const PUBLIC_NAME = /^(accept|content-type|user-agent)|version$/i;
 const PLAIN_WORD = /^([A-Z]?[a-z]{1,11}|[A-Z]{1,12})$/;
 

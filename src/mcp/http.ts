@@ -37,7 +37,10 @@ export function registerMcp(app: FastifyInstance, gateway: Gateway, throttle: Th
   app.register(async (scope) => {
     // The bytes are parsed further in, where a refusal can carry the message's id.
     scope.removeAllContentTypeParsers();
-    scope.addContentTypeParser("application/json", { parseAs: "buffer" }, (_request, body, done) => done(null, body));
+    scope.addContentTypeParser("application/json", { parseAs: "buffer" }, (request, body, done) => {
+      request.bodyBytes = body.length;
+      done(null, body);
+    });
     scope.route({
       method: ["POST", "GET", "DELETE"],
       url: "/mcp",

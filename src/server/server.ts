@@ -56,6 +56,7 @@ export async function startServer(
   // Before the body is read, so that a stranger cannot make us parse a megabyte.
   app.addHook("onRequest", async (request, reply) => {
     reply.header("x-request-id", request.id);
+    if (request.is404) noSuchRoute(request);
     if (starting && request.url !== "/health") await starting;
     const { audience = "anyone" } = request.routeOptions.config;
     if (audience === "anyone") return;
@@ -164,9 +165,7 @@ async function createApp(
     return body.length === 0 ? undefined : parseStrictJson(body);
   });
   app.setErrorHandler(sendError);
-  app.setNotFoundHandler((request) => {
-    throw new GatewayError("NOT_FOUND", `There is no such ${request.method} route. /openapi.json lists them.`);
-  });
+  app.setNotFoundHandler(noSuchRoute);
   await app.register(swagger, {
     openapi: {
       openapi: "3.1.0",
@@ -175,6 +174,10 @@ async function createApp(
     },
   });
   return app;
+}
+
+function noSuchRoute({ method }: FastifyRequest): never {
+  throw new GatewayError("NOT_FOUND", `There is no such ${method} route. /openapi.json lists them.`);
 }
 
 async function authenticate(gateway: Gateway, request: FastifyRequest): Promise<Caller> {

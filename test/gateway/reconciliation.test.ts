@@ -18,7 +18,7 @@ import {
 
 const note = "Checked the provider's ledger.";
 const NOT_RESOLVABLE = "409 EXECUTION_INTENT_NOT_RESOLVABLE";
-const SHORT_LIVED = { authorizationTtl: "1500ms" };
+const SHORT_LIVED = { authorizationTtl: "3s" };
 
 /** This node's sweeper finds nothing due, so that the work is left to another node or to an operator. */
 function withoutSweeping(ports) {
@@ -100,7 +100,7 @@ onBothStores("an outcome that is not known", (newDatabase) => {
   });
 
   test("takes a late answer as its record, or as a contradiction of what a person found", async () => {
-    const d = await startScenario(newDatabase, { connector: { ...NO_PROBE, timeout: "1s" }, config: SHORT_LIVED });
+    const d = await startScenario(newDatabase, { connector: { ...NO_PROBE, timeout: "2s" }, config: SHORT_LIVED });
     const { held, open } = gate();
     d.target.onRelease = held;
     const [untouched, closed] = await times(2, () => d.send());

@@ -13,7 +13,7 @@ const MAY_LOAD = {
   audit: ["policy", "evidence", "text-file.js"],
   store: ["gateway/ports"],
   signers: ["connectors", "policy", "evidence"],
-  connectors: ["policy", "evidence"],
+  connectors: ["gateway/ports", "policy", "evidence"],
   config: ["connectors", "signers", "api", "policy", "evidence", "text-file.js"],
   runtime: ["api", "evidence"],
   client: ["api", "evidence"],

@@ -185,6 +185,7 @@ test("a stranger's body is refused past 16 KiB", async () => {
   const d = await serving({});
   const { body } = await d.http("POST", "/execution-intents/verify", { body: { target: "x".repeat(16_384) } });
   expect(body).toMatchObject({ code: "REQUEST_TOO_LARGE", error: expect.stringContaining("16384 bytes") });
+  expect((await d.http("POST", "/nowhere", { body: "{ not parsed" })).body.code).toBe("NOT_FOUND");
 });
 
 test("a caller that stops waiting gives up its place", async () => {

@@ -70,7 +70,7 @@ function Request({ view }: { view: ApprovalView }): VNode {
       <div class="stack">
         {view.stale && (
           <Notice tone="warn" title="Its policy has changed, so it can no longer be approved.">
-            Reject it to tell the caller, who may ask again under the new policy.
+            The caller can withdraw it, or let it expire, and ask again. A rejection would refuse that new request too.
           </Notice>
         )}
         {decision.repeatOf ? (

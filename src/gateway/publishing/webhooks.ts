@@ -86,15 +86,13 @@ export async function deliverDue({ store, logger, background }: Context, endpoin
     }),
   );
   await store.outbox.settle(results);
-  const failed = results.filter(({ retryInMs }) => retryInMs !== undefined);
+  if (results.some(({ retryInMs }) => retryInMs === undefined)) return due.length === AT_ONCE;
+
   // By age, not by tries: a dead endpoint takes tries more slowly than a busy gateway makes messages.
-  for (const id of failed.length > 0 ? await store.outbox.dropOlder(endpoint.id, KEPT_MS) : []) {
-    logger.error(
-      { webhookId: id, endpoint: endpoint.id, reason: "It was not delivered in a week." },
-      "webhook_dropped",
-    );
+  for (const webhookId of background.draining ? [] : await store.outbox.dropOlder(endpoint.id, KEPT_MS)) {
+    logger.error({ webhookId, endpoint: endpoint.id, reason: "It was not delivered in a week." }, "webhook_dropped");
   }
-  return due.length === AT_ONCE && failed.length < AT_ONCE;
+  return false;
 }
 
 /** Messages for an endpoint that this node lacks are kept a while: another node may have it, or it may be put back. */

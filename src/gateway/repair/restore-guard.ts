@@ -58,10 +58,13 @@ export class RestoreGuard {
     const { size, checkpoint } = await store.log.head();
     const old = this.#remembered;
     if (!this.fault && this.witness && old?.checkpoint === checkpoint?.note) return;
-    if (!this.fault && old && !(await this.#extends(old.checkpoint, size))) this.#trip();
+    const isRewound = !this.fault && old && !(await this.#extends(old.checkpoint, size));
 
     const restorations = [...governance.state.restorations];
     const isAccepted = restorations.some((hash) => !old?.restorations.includes(hash));
+    // A restore that an operator has dealt with already is no cause for an alarm.
+    if (isRewound && isAccepted) this.fault = REWOUND;
+    else if (isRewound) this.#trip();
     if (!checkpoint || (this.fault && !isAccepted)) return;
 
     const [last] = await store.log.read(checkpoint.size - 1, 1);
