@@ -1,29 +1,22 @@
 import { defineConfig } from "vitest/config";
-import { BaseSequencer } from "vitest/node";
 
-const LONGEST = ["receiver/settling", "torture/torture", "torture/processes", "cli/database"];
-
-/** Vitest guesses a file's time from its size. These are short to read and long to run, so they start first. */
-class LongestFirst extends BaseSequencer {
-  async sort(files) {
-    const isLong = ({ moduleId }) => Number(LONGEST.some((name) => moduleId.includes(name)));
-    return (await super.sort(files)).toSorted((one, other) => isLong(other) - isLong(one));
-  }
-}
+/** These keep every core busy with processes of their own, which would stall the tests that work to short deadlines. */
+const HEAVY = ["test/{cli,production,torture}/**/*.test.ts", "test/{console/pages,receiver/settling}.test.ts"];
 
 export default defineConfig({
   test: {
-    include: ["test/**/*.test.ts"],
     env: { AWS_EC2_METADATA_DISABLED: "true" },
-    testTimeout: 60_000,
-    hookTimeout: 60_000,
-    expect: { poll: { timeout: 20_000, interval: 25 } },
-    // Most tests wait on sockets and timers, so more workers than cores pays.
-    maxWorkers: 4,
-    // Loading and warming the product again for each file took a fifth of the suite's time.
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+    expect: { poll: { timeout: 30_000, interval: 25 } },
+    // Files share a worker, so that the product is loaded and warmed once for many.
     isolate: false,
-    sequence: { sequencer: LongestFirst },
     restoreMocks: true,
     unstubEnvs: true,
+    projects: [
+      // Most of these wait on sockets and timers, so more workers than cores pays.
+      { extends: true, test: { name: "light", include: ["test/**/*.test.ts"], exclude: HEAVY, maxWorkers: 4 } },
+      { extends: true, test: { name: "heavy", include: HEAVY, maxWorkers: 2, sequence: { groupOrder: 1 } } },
+    ],
   },
 });

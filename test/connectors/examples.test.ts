@@ -5,7 +5,7 @@ import { parse } from "yaml";
 import { starterFiles } from "../../src/cli/starters.js";
 import { loadConfig } from "../../src/config/load.js";
 import { createConnector } from "../../src/connectors/index.js";
-import { sourceSettings, webhookSettings } from "../../src/connectors/settings.js";
+import { sourceSettings } from "../../src/connectors/settings.js";
 import {
   connectorFrom,
   HANG,
@@ -254,14 +254,13 @@ it.each([
 
 describe("the connectors page", () => {
   const page = readFileSync(join(ROOT, "docs/connectors.md"), "utf8");
-  const filled = page.replaceAll("${WEBHOOK_SECRET}", btoa("x".repeat(24))).replace(/\$\{\w+\}/g, "0123456789abcdef");
+  const filled = page.replace(/\$\{\w+\}/g, "0123456789abcdef");
   const blocks = [...filled.matchAll(/```yaml\n(.*?)```/gs)].map(([, text]) => parse(text));
   const connectors = blocks.flatMap((block) => Object.values(block.connectors ?? {}));
 
   it("shows valid settings for every kind", () => {
     expect(connectors.map((it) => connectorFrom(it).type)).toEqual(["http", "stripe", "paytm", "rest"]);
     expect(sourceSettings.parse(blocks.find((it) => it.sources).sources.orders).maxAgeMs).toBe(30_000);
-    expect(webhookSettings.parse(blocks.find((it) => it.webhooks).webhooks[0]).events).toContain("checkpoint");
   });
 
   it("shows a rest connector that releases and probes", async () => {

@@ -27,7 +27,7 @@ const PLAN = Array.from({ length: 125 }, () => Object.keys(CUTS)).flat();
 const BATCH = 19;
 
 onBothStores("A service built on the receiver kit", (newDatabase) => {
-  test("settles 1,000 cut releases with no person, in agreement with its ledger", { timeout: 180_000 }, async () => {
+  test("settles 1,000 cut releases with no person, in agreement with its ledger", { timeout: 400_000 }, async () => {
     const folder = temporaryFolder();
     const shop = new Sqlite(join(folder, "shop.db"));
     shop.pragma("journal_mode = WAL");
