@@ -7,7 +7,7 @@ import { readTextFile } from "../text-file.js";
 const MAKE_A_KEY = "Make one with: openssl genpkey -algorithm ed25519 -out private.pem";
 
 export async function readPublicKey(file: string): Promise<string> {
-  const text = (await readTextFile(file)).trim();
+  const text = await readPem(file);
   // Node would take a private key and derive the public one, and nobody should be handing theirs over.
   if (/BEGIN (?!OPENSSH).*PRIVATE KEY-----/.test(text)) {
     throw new Error(`${file} is a private key. Give its public half: openssl pkey -in ${file} -pubout -out public.pem`);
@@ -16,7 +16,7 @@ export async function readPublicKey(file: string): Promise<string> {
 }
 
 export async function readKeyPair(file: string): Promise<{ privateKey: string; publicKey: string }> {
-  const privateKey = (await readTextFile(file)).trim();
+  const privateKey = await readPem(file);
   return { privateKey, publicKey: publicKeyIn(file, privateKey, "private") };
 }
 
@@ -30,6 +30,11 @@ export function readGivenKeys(values: readonly string[]): Promise<GivenKey[]> {
         : { pem: await readPublicKey(value) };
     }),
   );
+}
+
+/** OpenSSL does not take a lone CR for the end of a line. */
+async function readPem(file: string): Promise<string> {
+  return (await readTextFile(file)).trim().replace(/\r\n?/g, "\n");
 }
 
 /** As SPKI PEM in one spelling, so that two files with the same key compare equal. */

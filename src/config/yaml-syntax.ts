@@ -100,6 +100,6 @@ function splitNumberIn({ flow, items }: YAMLMap): Node | undefined {
 /** Marks of text copied from a page, which the parser stumbles over only later and for other reasons. */
 function pasteDamage(lines: string[]): [line: number, cause: string] | undefined {
   if (lines[0]?.startsWith("```")) return [1, "Remove the Markdown fence (```) around the text."];
-  const index = lines.findIndex((line) => /^ *(-|[\w-]+:)?\u00a0/.test(line));
+  const index = lines.findIndex((line) => /^[ -]*([\w-]+:)?\u00a0/.test(line));
   return index < 0 ? undefined : [index + 1, "This line has a no-break space where YAML needs a plain one."];
 }

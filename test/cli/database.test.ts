@@ -55,7 +55,7 @@ test("callers: people, their keys and their links", async () => {
   const { dir } = await startDeployment();
   const run = commandsIn(dir);
   const [first, second] = [newKeyPair(), newKeyPair()];
-  save(dir, { "first.pem": savedOnWindows(first.publicKey), "second.pem": second.publicKey });
+  save(dir, { "first.pem": savedOnWindows(first.publicKey), "second.pem": second.publicKey.replaceAll("\n", "\r") });
   await succeeds(run("callers add auditor --human --role a --role b --tenant acme --public-key first.pem"));
   const profile = { name: "auditor", roles: ["a", "b"], tenant: "acme", publicKey: first.publicKey };
   expect((await json(run("callers list --json"))).at(-1)).toMatchObject(profile);

@@ -48,6 +48,7 @@ test.each([
   ["a tab", CONFIG.replace("  shop: ", "\tshop: "), ":3: This line is indented with a tab"],
   ["two documents", `${CONFIG}---\n${CONFIG}`, ":13: A second document"],
   ["an unquoted variable in braces", `${CONFIG}signer: { type: local, dir: \${DIR} }`, /:13: .*quotes/],
+  ["a no-break space in a list", "- a:\u00a0b\n  c: d\n", ":1: This line has a no-break space"],
   ["a no-break space", CONFIG.replace(": ", ":\u00a0"), ":1: This line has a no-break space"],
   ["a Markdown fence", `\`\`\`yaml\n${CONFIG}\`\`\``, ":1: Remove the Markdown fence"],
   ["an alias bomb", bomb, "Aliases repeat"],

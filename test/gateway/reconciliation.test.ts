@@ -88,7 +88,7 @@ onBothStores("an outcome that is not known", (newDatabase) => {
   });
 
   test("gets a signed notice from another node once its deadline passes, and the held answer after that", async () => {
-    const d = await startScenario(newDatabase, { connector: { ...NO_PROBE, timeout: "1s" }, adapt: withoutSweeping });
+    const d = await startScenario(newDatabase, { connector: { ...NO_PROBE, timeout: "3s" }, adapt: withoutSweeping });
     await d.addNode();
     d.faults.commitTwo = "fails";
     const { id } = await d.send();
@@ -259,7 +259,7 @@ onBothStores("an outcome that is not known", (newDatabase) => {
   });
 
   test("records a late answer that comes while its node stops", async () => {
-    const d = await startScenario(newDatabase, { connector: { ...NO_PROBE, timeout: "1s" } });
+    const d = await startScenario(newDatabase, { connector: { ...NO_PROBE, timeout: "3s" } });
     const { held, open } = gate();
     d.target.onRelease = held;
     const { id } = await d.send();
