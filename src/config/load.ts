@@ -17,6 +17,13 @@ export async function loadConfig(file: string, env: Environment = process.env): 
   const locate = (path: string): string => resolve(folder, path);
   const locateKeys = (signer: SignerSettings): SignerSettings =>
     signer.type === "local" ? { ...signer, dir: locate(signer.dir) } : signer;
+  const withVariables = <Each>(section: string, all: Record<string, Each>): Record<string, Each> =>
+    Object.fromEntries(
+      Object.entries(all).map(([name, each]) => [
+        name,
+        { ...each, fromEnvironment: yaml.variablesUnder([section, name]) },
+      ]),
+    );
   const { database, server, tenants } = settings;
 
   const config: Config = {
@@ -30,6 +37,8 @@ export async function loadConfig(file: string, env: Environment = process.env): 
     tenants: Object.fromEntries(
       Object.entries(tenants).map(([name, { signer }]) => [name, signer ? { signer: locateKeys(signer) } : {}]),
     ),
+    connectors: withVariables("connectors", settings.connectors),
+    sources: withVariables("sources", settings.sources),
     authorizationTtlMs: authorizationTtl,
     server: server.tls ? { ...server, tls: { cert: locate(server.tls.cert), key: locate(server.tls.key) } } : server,
     definition: (await readDefinition(yaml)).definition,

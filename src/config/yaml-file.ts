@@ -62,6 +62,12 @@ export class YamlFile {
     return new ConfigError(problems.sort((a, b) => a.line - b.line));
   }
 
+  /** What the variables at or below a path stood for. */
+  variablesUnder(path: Path): string[] {
+    const start = JSON.stringify(path).slice(0, -1);
+    return [...this.substitutions].flatMap(([at, { values }]) => (at.startsWith(start) ? [...values.values()] : []));
+  }
+
   /** Puts `${NAME}` back wherever a message repeats a value that came from the environment. */
   private conceal(path: Path, message: string): string {
     const substitution = this.substitutions.get(JSON.stringify(path));

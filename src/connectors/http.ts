@@ -27,7 +27,7 @@ function read<Status extends string>(reply: Reply, order: Order, statuses: reado
   return { status: proven, providerReference, result, reason };
 }
 
-export function httpDialect({ url, probeUrl, headers }: SettingsOf<"http">): Dialect {
+export function httpDialect({ url, probeUrl, headers, fromEnvironment }: SettingsOf<"http">): Dialect {
   const releaseAddress = addressOf(url);
   const destination = { url: shownUrl(url), ...(probeUrl && { probeUrl: shownUrl(probeUrl) }) };
   const configured = (probeUrl ? [url, probeUrl] : [url]).map((href) => new URL(href));
@@ -51,7 +51,10 @@ export function httpDialect({ url, probeUrl, headers }: SettingsOf<"http">): Dia
 
   return {
     destination,
-    secrets: [Object.entries(headers), ...configured.map(({ searchParams }) => searchParams)].flatMap(secretsAmong),
+    secrets: secretsAmong(
+      [...Object.entries(headers), ...configured.flatMap(({ searchParams }) => [...searchParams])],
+      fromEnvironment,
+    ),
     releaseRequest: ({ transaction, authorization, reference }) =>
       postJson(releaseAddress, JSON.stringify({ transaction, authorization, reference }), {
         ...headers,

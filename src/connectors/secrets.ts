@@ -20,13 +20,17 @@ export function secretForms(values: string[]): string[] {
 }
 
 /** The values of headers or of a query. Each is a secret unless its name or its plainness shows that it is none. */
-export function secretsAmong(pairs: Iterable<[name: string, value: unknown]>): string[] {
+export function secretsAmong(
+  pairs: Iterable<[name: string, value: unknown]>,
+  fromEnvironment: string[] = [],
+): string[] {
+  const isOrdinary = (name: string, value: string): boolean => {
+    if (CREDENTIAL_NAME.test(name)) return false;
+    if (PUBLIC_NAME.test(name)) return true;
+    // A word that was kept out of the file may well be a password.
+    return PLAIN_WORD.test(value) && !CREDENTIAL_NAME.test(value) && !fromEnvironment.includes(value);
+  };
   return [...pairs].flatMap(([name, value]) => (typeof value === "string" && !isOrdinary(name, value) ? [value] : []));
-}
-
-function isOrdinary(name: string, value: string): boolean {
-  if (CREDENTIAL_NAME.test(name)) return false;
-  return PUBLIC_NAME.test(name) || (PLAIN_WORD.test(value) && !CREDENTIAL_NAME.test(value));
 }
 
 /** A body is what the target is meant to repeat, so there only a name tells a credential. */

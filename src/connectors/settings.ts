@@ -55,9 +55,12 @@ export const webhookSettings = z
   })
   .transform(({ timeout, ...webhook }) => ({ ...webhook, timeoutMs: timeout }));
 
-export type ConnectorSettings = z.output<typeof connectorSettings>;
+/** What the `${NAME}` variables within these settings were given. */
+type Variables = { fromEnvironment?: string[] };
+
+export type ConnectorSettings = z.output<typeof connectorSettings> & Variables;
 export type SettingsOf<Type extends ConnectorSettings["type"]> = Extract<ConnectorSettings, { type: Type }>;
-export type SourceSettings = z.output<typeof sourceSettings>;
+export type SourceSettings = z.output<typeof sourceSettings> & Variables;
 export type WebhookSettings = z.output<typeof webhookSettings>;
 
 /** The schemas that a vendor's connector gives to an action that declares none. */

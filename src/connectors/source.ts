@@ -17,9 +17,10 @@ function checkedMembers(answer: object, secrets: string[]): SourceAnswer {
 }
 
 export function createSource(settings: SourceSettings, transport: Transport): SignalSource {
-  const { headers, timeoutMs, maxAgeMs } = settings;
+  const { headers, timeoutMs, maxAgeMs, fromEnvironment } = settings;
   const address = addressOf(settings.url);
-  const secrets = secretForms(secretsAmong([...Object.entries(headers), ...new URL(settings.url).searchParams]));
+  const sent = [...Object.entries(headers), ...new URL(settings.url).searchParams];
+  const secrets = secretForms(secretsAmong(sent, fromEnvironment));
   return {
     maxAgeMs,
     async fetch({ action, target, parameters }): Promise<SourceAnswer> {

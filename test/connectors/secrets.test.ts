@@ -1,7 +1,9 @@
 import { expect, test } from "vitest";
-import { createSource } from "../../src/connectors/index.js";
+import { loadConfig } from "../../src/config/load.js";
+import { createConnector, createSource } from "../../src/connectors/index.js";
 import { sourceSettings } from "../../src/connectors/settings.js";
-import { connectorFrom, openTransport, orderFor, releaseOnce, standIn } from "./support.js";
+import { project } from "../config/files.js";
+import { connectorFrom, openTransport, orderFor, PATIENT, releaseOnce, standIn } from "./support.js";
 
 test.each([
   ["type", "refund", true],
@@ -29,3 +31,30 @@ test.each([
     }
   },
 );
+
+test.each([
+  ["sunflower", "sunflower_123"],
+  ['"${SHOP_WORD}"', undefined],
+])("a plain word is a credential once it comes from the environment: %s", async (written, kept) => {
+  const target = await standIn({
+    json: { businessTransactionId: "tx-1", status: "EXECUTED", providerReference: "sunflower_123" },
+  });
+  const headers = `headers: { X-Shop: ${written} }`;
+  const rest = `type: rest, baseUrl: "${target.url}", request: { path: /refunds, ${headers} }`;
+  const answers = "answers: [{ status: 200, outcome: EXECUTED, providerReference: body.providerReference }]";
+  const config = `origin: shop.example/counterfoil
+connectors:
+  shop: { type: http, url: "${target.url}", ${headers} }
+  shop2: { ${rest}, ${answers} }
+sources:
+  orders: { url: "${target.url}", ${headers} }
+actions: {}`;
+  const { connectors, sources } = await loadConfig(project({ "counterfoil.yaml": config }), { SHOP_WORD: "sunflower" });
+
+  for (const settings of Object.values(connectors)) {
+    const outcome = await createConnector(settings, openTransport()).release(orderFor("order-1", {}), PATIENT);
+    expect([outcome.status, outcome.providerReference]).toEqual(["EXECUTED", kept]);
+  }
+  const signals = await createSource(sources.orders, openTransport()).fetch({});
+  expect(signals.get("providerReference").value).toBe(kept);
+});

@@ -60,15 +60,19 @@ function credentialsOf({ headers, basicAuth }: Settings): Record<string, string>
   return { ...headers, authorization: `Basic ${btoa(`${basicAuth.username}:${basicAuth.password}`)}` };
 }
 
-function secretsOf(request: Settings["request"] | undefined): string[] {
-  const pairs = [request?.headers, request?.query].map(membersOf).flatMap(Object.entries);
-  return [...secretsAmong(pairs), ...[request?.form, request?.json].map(membersOf).flatMap(secretsInBody)];
+function secretsOf(settings: Settings): string[] {
+  const requests = [settings.request, settings.probe?.request];
+  const named = [credentialsOf(settings), ...requests.flatMap((request) => [request?.headers, request?.query])];
+  const bodies = requests.flatMap((request) => [request?.form, request?.json]);
+  return [
+    ...secretsAmong(named.map(membersOf).flatMap(Object.entries), settings.fromEnvironment),
+    ...bodies.map(membersOf).flatMap(secretsInBody),
+  ];
 }
 
 export function restDialect(settings: Settings): Dialect {
   const { baseUrl } = settings;
-  const credentials = credentialsOf(settings);
-  const target = { baseUrl, headers: { ...OWN_HEADERS, ...credentials } };
+  const target = { baseUrl, headers: { ...OWN_HEADERS, ...credentialsOf(settings) } };
   const build = compileRequest(settings.request, "request", target);
   const classify = compileRules(settings.answers, "answer");
   const probe = settings.probe && compileProbe(settings.probe, target);
@@ -77,10 +81,7 @@ export function restDialect(settings: Settings): Dialect {
   const watchesMs = rules.map(({ outcome, watchForMs = 0 }) => (outcome === "EXECUTED" ? watchForMs : 0));
   return {
     destination: { baseUrl },
-    secrets: [
-      ...secretsAmong(Object.entries(credentials)),
-      ...[settings.request, settings.probe?.request].flatMap(secretsOf),
-    ],
+    secrets: secretsOf(settings),
     reversibleForMs: Math.max(...watchesMs) || undefined,
     releaseRequest(order: Order): HttpRequest {
       const request = build(orderScope(order));
