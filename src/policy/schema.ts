@@ -45,7 +45,11 @@ const ajv = new Ajv2020({
   addUsedSchema: false,
   logger: false,
   formats: Object.fromEntries(FORMATS.map((name) => [name, boundedFormat(name)])),
-  code: { regExp: Object.assign((source: string) => compilePattern(source), { code: "compilePattern" }) },
+  // Optimising makes the code shorter, not faster, and slows every start.
+  code: {
+    optimize: false,
+    regExp: Object.assign((source: string) => compilePattern(source), { code: "compilePattern" }),
+  },
 });
 // Ajv's own `uniqueItems` compares every pair of items.
 ajv.removeKeyword("uniqueItems").addKeyword({

@@ -58,9 +58,9 @@ export function register(app: FastifyInstance, definition: Route): void {
   app.route({
     method,
     url,
-    config: { audience },
+    // Writing the schemas out is an eighth of a start, so it waits until the page is asked for.
+    config: { audience, swaggerTransform: () => ({ url, schema: openApiOf(definition) }) },
     bodyLimit: audience === "anyone" ? SMALL_BODY_BYTES : undefined,
-    schema: openApiOf(definition),
     handler: async (request, reply) =>
       handle({
         caller: request.caller as Caller,

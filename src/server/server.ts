@@ -156,9 +156,6 @@ async function createApp(
 
   app.decorateRequest("caller", undefined);
   app.decorateRequest("bodyBytes", 0);
-  // Routes check their own input, and the schemas given to Fastify are for the OpenAPI page alone.
-  app.setValidatorCompiler(() => () => true);
-  app.setSerializerCompiler(() => JSON.stringify);
   app.removeAllContentTypeParsers();
   app.addContentTypeParser("application/json", { parseAs: "buffer" }, async (request: FastifyRequest, body: Buffer) => {
     request.bodyBytes = body.length;
