@@ -1,6 +1,7 @@
 /** From what a target said to what a record may hold. The status stands; an extra that is odd is left out. */
 import type { JsonObject } from "../evidence/canonical.js";
 import type { Answer } from "../gateway/ports/connector.js";
+import { repeatsAny } from "./secrets.js";
 import { describeReply, isPlainObject, type Reply } from "./wire.js";
 
 const MAX_RESULT_BYTES = 16_384;
@@ -43,7 +44,7 @@ function textFault(text: string, secrets: string[]): string | undefined {
   if (!text.isWellFormed() || text.includes("\0")) return "holds NUL or invalid Unicode";
   // A reply is decoded leniently, so that one odd byte in an extra cannot cost a proven status.
   if (text.includes("\uFFFD")) return "holds U+FFFD or bytes that are not UTF-8";
-  return secrets.some((secret) => text.includes(secret)) ? "repeats a credential" : undefined;
+  return repeatsAny(text, secrets) ? "repeats a credential" : undefined;
 }
 
 function valueFault(value: unknown, secrets: string[], depth: number): string | undefined {

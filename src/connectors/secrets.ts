@@ -1,4 +1,5 @@
 /** Which parts of the settings must never come back into a record, should a target echo them. */
+import { unescape as unescapeUrl } from "node:querystring";
 
 /** Anything shorter would match ordinary text by chance. */
 const SHORTEST_SECRET = 6;
@@ -13,10 +14,23 @@ function partsOf(value: string): string[] {
   return [rest, ...(rest.match(/(?<==)[^;]+/g) ?? [])];
 }
 
-/** The forms in which a target may quote these values. */
+/** One spelling for text however a URL, a form or JSON has escaped it. */
+function unescaped(text: string): string {
+  return unescapeUrl(text)
+    .replace(/\\u([0-9a-f]{4})/gi, (_, code) => String.fromCharCode(Number.parseInt(code, 16)))
+    .replaceAll("\\", "")
+    .replaceAll("+", " ");
+}
+
+/** The forms in which `repeatsAny` looks for these values. A value may itself hold what looks like an escape. */
 export function secretForms(values: string[]): string[] {
   const parts = values.flatMap(partsOf).filter((part) => part.length >= SHORTEST_SECRET);
-  return [...new Set(parts.flatMap((part) => [part, encodeURIComponent(part.toWellFormed())]))];
+  const forms = parts.flatMap((part) => [part, unescaped(part), unescaped(encodeURIComponent(part.toWellFormed()))]);
+  return [...new Set(forms)].filter((form) => form !== "");
+}
+
+export function repeatsAny(text: string, forms: string[]): boolean {
+  return forms.length > 0 && [text, unescaped(text)].some((each) => forms.some((form) => each.includes(form)));
 }
 
 /** The values of headers or of a query. Each is a secret unless its name or its plainness shows that it is none. */

@@ -58,3 +58,26 @@ actions: {}`;
   const signals = await createSource(sources.orders, openTransport()).fetch({});
   expect(signals.get("providerReference").value).toBe(kept);
 });
+
+const ESCAPES = {
+  "as it is": (secret) => secret,
+  "in a URL": encodeURIComponent,
+  "in a URL, in lower case": (secret) => encodeURIComponent(secret).replace(/%../g, (code) => code.toLowerCase()),
+  "in a form": (secret) => `100% ${new URLSearchParams({ key: secret })}`,
+  "in JSON": (secret) => JSON.stringify({ secret }),
+  "in JSON within JSON": (secret) => JSON.stringify(JSON.stringify({ secret })),
+  "in PHP's JSON": (secret) => JSON.stringify(secret).replaceAll("/", "\\/"),
+  "in Go's JSON": (secret) => JSON.stringify(secret).replaceAll("&", "\\u0026"),
+};
+
+test.each(Object.entries(ESCAPES))("a credential that a target repeats %s is left out", async (_name, escaped) => {
+  for (const secret of ["hush~12345!", "hush/k+y=1 z", 'hush"p\\w&1', "hush%41/(1)", "пароль-12345"]) {
+    const json = { businessTransactionId: "tx-1", status: "FAILED", reason: `No: ${escaped(secret)}` };
+    const target = await standIn({ json });
+    const connector = connectorFrom({ type: "http", url: `${target.url}/?${new URLSearchParams({ key: secret })}` });
+    expect(await releaseOnce(connector, target, orderFor("order-1", {})), secret).toEqual({
+      status: "FAILED",
+      reason: "[The reason was left out: it repeats a credential.]",
+    });
+  }
+});
