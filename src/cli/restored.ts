@@ -46,6 +46,9 @@ function report({ recoveredIds, erasedAgain, notErased, uncounted, revocations }
     listed("Callers revoked again", revocations?.revokedCallers),
   );
   tell(
+    recoveredIds > 0
+      ? "Keep the export: it alone holds their records and provider references. Those without an intent are NOT PROBED."
+      : [],
     listed(
       "WARNING: the duplicate guard and the limits CANNOT COUNT these ids, which the backup lacks and the export holds erased",
       uncounted,

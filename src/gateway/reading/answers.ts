@@ -75,7 +75,7 @@ export function latestReasonOf({ entries }: StoredTransaction): string | undefin
         ? `${latest.content.foundBy} checked: ${latest.content.note}`
         : latest.content.reason;
     case "recovered":
-      return "It was recovered from an export, after the database was restored from a backup.";
+      return "Its details were lost when the database was restored from a backup.";
     default:
       return undefined;
   }

@@ -139,7 +139,7 @@ export async function listUnfinalized(context: Context, person: Caller, query: P
 export async function loadIntent(context: Context, reader: Caller, id: string): Promise<StoredTransaction> {
   const stored = await loadFor(context, reader, id, "EXECUTION_INTENT_NOT_FOUND");
   if (entryOf(stored, "intent")) return stored;
-  throw new GatewayError("EXECUTION_INTENT_NOT_FOUND", `Transaction ${id} has no intent${orErased(stored)}.`);
+  throw new GatewayError("EXECUTION_INTENT_NOT_FOUND", `Transaction ${id} has no intent${whyGone(stored)}.`);
 }
 
 export async function readIntent(context: Context, reader: Caller, id: string): Promise<IntentView> {
@@ -174,9 +174,11 @@ export function identityOf({ origin, governance }: Context, caller: Caller): Ide
 function recordOf(stored: StoredTransaction): TrustRecord {
   const record = published(entryOf(stored, "trust-record"));
   if (record) return record;
-  throw new GatewayError("TRUST_RECORD_NOT_FOUND", `Transaction ${stored.id} has no Trust Record${orErased(stored)}.`);
+  throw new GatewayError("TRUST_RECORD_NOT_FOUND", `Transaction ${stored.id} has no Trust Record${whyGone(stored)}.`);
 }
 
-function orErased(stored: StoredTransaction): string {
-  return entryOf(stored, "erasure") ? ": its documents were erased" : "";
+function whyGone(stored: StoredTransaction): string {
+  if (entryOf(stored, "erasure")) return ": its documents were erased";
+  const advice = "Check at the target, and if its status is not the true one, use `correct`";
+  return entryOf(stored, "recovered") ? `: the database was restored from a backup without it. ${advice}` : "";
 }
