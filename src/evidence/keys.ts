@@ -26,6 +26,10 @@ export function ed25519PublicKey(pem: string, what = "a given key"): KeyObject {
   return key;
 }
 
+export function publicPemOf(key: KeyObject): string {
+  return key.export({ type: "spki", format: "pem" }).toString();
+}
+
 /** The 32 bytes of RFC 8032. */
 export function rawPublicKey(pem: string, what?: string): Buffer {
   return ed25519PublicKey(pem, what).export({ type: "spki", format: "der" }).subarray(-32);

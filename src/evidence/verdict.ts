@@ -5,7 +5,7 @@ import type { ApprovalRequestContent, ApprovalStatement, Proof, SignedVerdict } 
 import { decodeBase64, EvidenceError, ensure, ensureOnly, isObject, reasonOf } from "./format.js";
 import type { Caller, ChangeStatement, Passkey } from "./governance-documents.js";
 import { parseStrictJson } from "./json.js";
-import { ed25519PublicKey } from "./keys.js";
+import { ed25519PublicKey, publicPemOf } from "./keys.js";
 import { taggedMessage } from "./seal.js";
 
 export type Statement = ApprovalStatement | ChangeStatement;
@@ -70,9 +70,7 @@ export function proofFault(
 /** The key behind a proof that holds, in one spelling. Signatures are counted by it, since two names could share one. */
 export function signingKeyOf(proof: Proof, { publicKey, passkeys }: Pick<Caller, "publicKey" | "passkeys">): string {
   const pem = proof.type === "passkey" ? passkeyOf(proof, passkeys)?.publicKey : publicKey;
-  return createPublicKey((pem as string).trim())
-    .export({ type: "spki", format: "pem" })
-    .toString();
+  return publicPemOf(createPublicKey((pem as string).trim()));
 }
 
 function passkeyOf(proof: Proof & { type: "passkey" }, passkeys: Passkey[]): Passkey | undefined {

@@ -1,8 +1,8 @@
 /** A key in AWS KMS. Its handle is its ARN, because an alias can be pointed at another key at any time. */
 import { createPublicKey } from "node:crypto";
 import { GetPublicKeyCommand, KMSClient, SignCommand } from "@aws-sdk/client-kms";
+import { publicPemOf } from "../evidence/keys.js";
 import type { Signer, SigningKey } from "../gateway/ports/signer.js";
-import { publicPemOf } from "./ed25519.js";
 import { withinDeadline } from "./remote.js";
 import type { AwsKmsSettings } from "./settings.js";
 

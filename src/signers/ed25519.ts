@@ -3,10 +3,6 @@ import sodium from "sodium-native";
 import { rawPublicKey } from "../evidence/keys.js";
 import type { SignatureCheck, VerifySignature } from "../gateway/ports/signer.js";
 
-export function publicPemOf(key: KeyObject): string {
-  return key.export({ type: "spki", format: "pem" }).toString();
-}
-
 /** Parsing a PEM costs more than checking a signature. Keys come from the database, so there are few. */
 const rawKeys = new Map<string, Buffer>();
 

@@ -1,9 +1,11 @@
 /** Keys as PKCS#8 PEM files in one folder. A key's handle is its file's name. */
-import { createPrivateKey, createPublicKey, generateKeyPairSync, type KeyObject, randomUUID } from "node:crypto";
-import { link, mkdir, open, readdir, rm, writeFile } from "node:fs/promises";
+import { createPublicKey, generateKeyPairSync, type KeyObject, randomUUID } from "node:crypto";
+import { link, mkdir, open, readdir, rm, stat, writeFile } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
+import { publicPemOf } from "../evidence/keys.js";
 import type { Signer, SigningKey } from "../gateway/ports/signer.js";
-import { publicPemOf, signingFunctionOf } from "./ed25519.js";
+import { readKeyFile } from "../key-file.js";
+import { signingFunctionOf } from "./ed25519.js";
 
 const FIRST_KEY = "default.pem";
 const ROTATED_PREFIX = "rotated-";
@@ -21,7 +23,7 @@ export function localSigner(dir: string): Signer {
     if (basename(handle) !== handle || !handle.endsWith(".pem")) {
       throw new Error(`The key ${handle} belongs to another signer, not to the folder ${dir}`);
     }
-    const privateKey = await readKeyFile(join(dir, handle));
+    const privateKey = await readOwnKey(join(dir, handle));
     const key = { handle, pem: publicPemOf(createPublicKey(privateKey)), sign: signingFunctionOf(privateKey) };
     loaded.set(handle, key);
     return key;
@@ -61,32 +63,12 @@ async function earliestKeyFile(dir: string): Promise<string | undefined> {
   return names.find((name) => !name.startsWith(ROTATED_PREFIX)) ?? names[0];
 }
 
-async function readKeyFile(path: string): Promise<KeyObject> {
-  const file = await open(path).catch((error: NodeJS.ErrnoException) => {
-    throw new Error(
-      `The key file ${path} ${error.code === "ENOENT" ? "is missing" : `cannot be read (${error.code})`}`,
-    );
+async function readOwnKey(path: string): Promise<KeyObject> {
+  const { mode } = await stat(path).catch(({ code }: NodeJS.ErrnoException) => {
+    throw new Error(`The key file ${path} ${code === "ENOENT" ? "is missing" : `cannot be read (${code})`}`);
   });
-  try {
-    if (POSIX && (await file.stat()).mode & 0o077) {
-      throw new Error(`Other users have access to the key file ${path}. Run: chmod 600 ${path}`);
-    }
-    return parsePrivateKey(await file.readFile(), path);
-  } finally {
-    await file.close();
-  }
-}
-
-function parsePrivateKey(pem: Buffer, path: string): KeyObject {
-  let key: KeyObject;
-  try {
-    key = createPrivateKey(pem);
-  } catch {
-    throw new Error(`${path} is not an unencrypted private key in PKCS#8 PEM form`);
-  }
-  if (key.asymmetricKeyType !== "ed25519")
-    throw new Error(`${path} holds an ${key.asymmetricKeyType} key, not Ed25519`);
-  return key;
+  if (POSIX && mode & 0o077) throw new Error(`Other users have access to the key file ${path}. Run: chmod 600 ${path}`);
+  return readKeyFile(path, "private");
 }
 
 /** The file appears whole or not at all. A link, unlike a rename, never replaces a key that another process just made. */

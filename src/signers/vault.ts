@@ -2,8 +2,8 @@
 import { createPublicKey } from "node:crypto";
 import { Agent, request } from "undici";
 import { z } from "zod";
+import { publicPemOf } from "../evidence/keys.js";
 import type { Signer, SigningKey } from "../gateway/ports/signer.js";
-import { publicPemOf } from "./ed25519.js";
 import { withinDeadline } from "./remote.js";
 import type { VaultSettings } from "./settings.js";
 

@@ -71,7 +71,7 @@ test.each([
   ["is an OpenSSH key", VERIFY, "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5 manager\n"],
   ["is JSON", VERIFY, JSON.stringify({ pem: publicKey })],
   ["is of type ec", VERIFY, p256.publicKey.export({ type: "spki", format: "pem" })],
-  ["is not a public key", VERIFY, ""],
+  ["is not a public key", VERIFY, "hello"],
   ["is not UTF-8", VERIFY, Buffer.from(`\uFEFF${publicKey}`, "utf16le")],
   ["is not UTF-8", SIGN, Buffer.from(privateKey, "utf16le")],
   ["is encrypted", SIGN, encrypted],

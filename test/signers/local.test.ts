@@ -47,10 +47,10 @@ test("processes that start together agree on the first key", async () => {
   expect(readdirSync(dir)).toEqual(["default.pem"]);
 });
 
-test("uses a key that the operator brought, with a BOM and CRLF, before and after a rotation", async () => {
+test("uses a key that the operator brought, with a BOM, CRLF and indents, before and after a rotation", async () => {
   const dir = folder();
   const { privateKey, publicKey } = generateKeyPairSync("ed25519", pems);
-  writeFileSync(join(dir, "signing.pem"), `\ufeff${privateKey.replaceAll("\n", "\r\n")}`, { mode: 0o600 });
+  writeFileSync(join(dir, "signing.pem"), `\ufeff${privateKey.replaceAll("\n", "\r\n  ")}`, { mode: 0o600 });
   const signer = await local(dir);
   expect(await signer.currentKey()).toEqual({ handle: "signing.pem", pem: publicKey });
   await signer.nextKey();
@@ -77,8 +77,11 @@ test("does not sign with another key under the same file name", async () => {
 
 test.each([
   ["an EC key", generateKeyPairSync("ec", { namedCurve: "P-256", ...pems }).privateKey, "not Ed25519"],
-  ["a public key", generateKeyPairSync("ed25519", pems).publicKey, "not an unencrypted private key"],
-  ["an empty file", "", "not an unencrypted private key"],
+  ["a public key", generateKeyPairSync("ed25519", pems).publicKey, "is a public key"],
+  ["a DER key", generateKeyPairSync("ed25519").privateKey.export({ type: "pkcs8", format: "der" }), "-inform DER"],
+  ["a UTF-16 key", Buffer.from(`\uFEFF${generateKeyPairSync("ed25519", pems).privateKey}`, "utf16le"), "UTF-16"],
+  ["a key on one line", generateKeyPairSync("ed25519", pems).privateKey.replaceAll("\n", "\\n"), "line breaks"],
+  ["an empty file", "", "is empty"],
 ])("refuses %s", async (_, text, complaint) => {
   const dir = folder();
   writeFileSync(join(dir, "default.pem"), text, { mode: 0o600 });

@@ -1,6 +1,7 @@
 /** Authenticators speak COSE, and the evidence holds SPKI PEM. JWK is the way between them. */
 import { createPublicKey } from "node:crypto";
 import { isoCBOR } from "@simplewebauthn/server/helpers";
+import { publicPemOf } from "../../evidence/keys.js";
 
 type CoseKey = Map<number, number | Uint8Array>;
 
@@ -26,7 +27,7 @@ export function pemFromCose(bytes: Uint8Array<ArrayBuffer>): string {
     Buffer.from(key.get(label) as Uint8Array).toString("base64url"),
   ]);
   const publicKey = createPublicKey({ format: "jwk", key: { ...form.jwk, ...Object.fromEntries(members) } });
-  return publicKey.export({ type: "spki", format: "pem" }) as string;
+  return publicPemOf(publicKey);
 }
 
 export function coseFromPem(pem: string): Uint8Array<ArrayBuffer> {
