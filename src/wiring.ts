@@ -8,7 +8,7 @@ import type { Logger } from "./gateway/ports/runtime.js";
 import type { Signer } from "./gateway/ports/signer.js";
 import { memoryIn } from "./runtime/node-memory.js";
 import { operatingSystemUser, systemClock, systemRandom } from "./runtime/system.js";
-import { createVerifier, openSigner, verifySignature } from "./signers/index.js";
+import { openSigner, verifySignature } from "./signers/index.js";
 import { openStore } from "./store/index.js";
 
 export interface OpenGateway {
@@ -48,7 +48,6 @@ export async function openGateway(
     signer: await openSigner(config.signer),
     tenantSigners,
     verifySignature,
-    verifier: createVerifier(),
     store: await openStore(config.database),
     connectors: each(config.connectors, (settings) => createConnector(settings, transport)),
     sources: each(config.sources, (settings) => createSource(settings, transport)),
@@ -60,9 +59,7 @@ export async function openGateway(
   });
   const closePorts = async (): Promise<void> => {
     await transport.close();
-    await Promise.all(
-      [ports.store, ports.verifier, ports.signer, ...ports.tenantSigners.values()].map((port) => port.close()),
-    );
+    await Promise.all([ports.store, ports.signer, ...ports.tenantSigners.values()].map((port) => port.close()));
   };
 
   try {

@@ -2,7 +2,7 @@ import type { Governance } from "./governance/history.js";
 import type { Breaker } from "./path/breaker.js";
 import type { Connector, SignalSource, WebhookEndpoint } from "./ports/connector.js";
 import type { Clock, Logger, NodeMemory, Random } from "./ports/runtime.js";
-import type { Signer, Verifier, VerifySignature } from "./ports/signer.js";
+import type { Signer, VerifySignature } from "./ports/signer.js";
 import type { Store } from "./ports/store.js";
 import type { EvidenceLog } from "./publishing/log.js";
 import type { RestoreGuard } from "./repair/restore-guard.js";
@@ -21,7 +21,6 @@ export interface Ports {
   signer: Signer;
   tenantSigners: Map<string, Signer>;
   verifySignature: VerifySignature;
-  verifier: Verifier;
   connectors: Map<string, Connector>;
   sources: Map<string, SignalSource>;
   webhooks: WebhookEndpoint[];

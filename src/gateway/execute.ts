@@ -3,9 +3,7 @@ import { GatewayError } from "../api/errors.js";
 import type { ExecuteRequest } from "../api/requests.js";
 import type { TransactionAnswer } from "../api/views.js";
 import type { Authorization } from "../evidence/documents.js";
-import { type EnvelopeRules, envelopeFault } from "../evidence/envelope.js";
 import type { Caller } from "../evidence/governance-documents.js";
-import type { Draft } from "../evidence/seal.js";
 import { spendApprovals } from "./approvals/standing.js";
 import type { Context } from "./context.js";
 import { type Application, applicationOf, claim, type Refusable, refusalFor, targetBusy } from "./path/application.js";
@@ -68,7 +66,6 @@ async function release(context: Context, application: Application, judgement: Ju
 
   // 2. Sign the authorization and the intent.
   const documents = await signRelease(context, application, judgement, connector);
-  const verified = context.notary.verifyAside(documents[0] as Draft);
 
   // 3. Commit one. Our deadline starts before it, so that it passes before the stored one does.
   const deadline = context.clock.monotonic() + connector.timeoutMs;
@@ -77,10 +74,7 @@ async function release(context: Context, application: Application, judgement: Ju
 
   // 4. The intent is durable, and only this call was told so. Nothing else ever sends it.
   const { stored } = admission;
-  const outcome = await send(context, application, judgement, stored, connector, {
-    deadline,
-    isSignedBy: await verified,
-  });
+  const outcome = await send(context, application, judgement, stored, connector, deadline);
 
   // 5. Sign the record, and commit two.
   await context.pacer.turn();
@@ -141,15 +135,11 @@ async function send(
   { signalsFreshUntil }: Judgement,
   stored: StoredTransaction,
   connector: Connector,
-  { deadline, isSignedBy }: { deadline: number } & Pick<EnvelopeRules, "isSignedBy">,
+  deadline: number,
 ): Promise<ReleaseOutcome> {
   const { clock, time } = context;
   const authorization = releaseOf(stored)?.authorization as Authorization;
-  const fault = envelopeFault(authorization, transaction, {
-    isSignedBy,
-    now: time.now(),
-    maxLifetimeMs: context.authorizationTtlMs,
-  });
+  const fault = context.notary.faultIn(authorization, transaction);
   if (fault) return { status: "NOT_EXECUTED", reason: `The authorization failed its own check: ${fault}.` };
 
   // Asked in the transport's last hook, since connecting takes time, and a process can be stopped for hours.

@@ -1,7 +1,7 @@
 import type { KeyObject } from "node:crypto";
 import sodium from "sodium-native";
 import { rawPublicKey } from "../evidence/keys.js";
-import type { SignatureCheck, VerifySignature } from "../gateway/ports/signer.js";
+import type { VerifySignature } from "../gateway/ports/signer.js";
 
 /** Parsing a PEM costs more than checking a signature. Keys come from the database, so there are few. */
 const rawKeys = new Map<string, Buffer>();
@@ -30,8 +30,4 @@ export function signingFunctionOf(privateKey: KeyObject): (message: Buffer) => B
     sodium.crypto_sign_detached(signature, message, secretKey);
     return signature;
   };
-}
-
-export function passes([pem, text, signature]: SignatureCheck): boolean {
-  return verifySignature(pem, Buffer.from(text), Buffer.from(signature, "base64"));
 }

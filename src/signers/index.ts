@@ -3,7 +3,6 @@ import { localSigner } from "./local.js";
 import type { SignerSettings } from "./settings.js";
 
 export { verifySignature } from "./ed25519.js";
-export { createVerifier } from "./verifier.js";
 
 /** Touches neither the disk nor the network, so a gateway can start while its signer is down. */
 export async function openSigner(settings: SignerSettings): Promise<Signer> {

@@ -141,14 +141,10 @@ test("a node is not ready while its local key cannot sign", async () => {
   expect((await d.http("GET", "/ready")).body).toEqual({ status: "NOT_READY", reason: "The signer cannot sign." });
 });
 
-test("a release outlives a broken verifier thread, but not a signature that is false", async () => {
-  const verifier = { verifyAll: () => Promise.reject(new Error("the thread died")), close: async () => {} };
-  const d = await startScenario(undefined, { adapt: (ports) => ({ ...ports, verifier }) });
-  expect(gist(await d.send())).toBe("200 EXECUTED");
-  expect(d.logged("verifier_failed")).toHaveLength(1);
-  verifier.verifyAll = async (checks) => checks.map(() => false);
+test("nothing is sent under a signature that does not verify", async () => {
+  const d = await startScenario(undefined, { adapt: (ports) => ({ ...ports, verifySignature: () => false }) });
   expect(gist(await d.send())).toBe("424 NOT_EXECUTED NOT_EXECUTED");
-  expect(d.target.releases).toHaveLength(1);
+  expect(d.target.releases).toHaveLength(0);
 });
 
 test("past the bound on work in flight, a request is refused while the admitted ones finish", async () => {

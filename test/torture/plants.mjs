@@ -32,16 +32,13 @@ export const PLANTS = {
   "an approval spent twice": {
     promise: "approvals",
     file: "gateway/execute.js",
-    find: /const (verified = .*?)const (admission = .*?)(if \(admission\.verdict !== "ADMITTED"\))/gs,
-    put: `let $1 let $2 if (admission.verdict === "TAKEN" && application.waiting) {
+    find: /const (admission = .*?)(if \(admission\.verdict !== "ADMITTED"\))/gs,
+    put: `let $1 if (admission.verdict === "TAKEN" && application.waiting) {
       const stored = await context.commits.load(application.id);
-      const spent = stored.entries.find(({ kind }) => kind === "authorization");
-      if (spent && stored.state === "PREPARED") {
-        admission = { verdict: "ADMITTED", stored };
-        verified = context.notary.verifyAside(spent);
-      }
+      const isSpent = stored.entries.some(({ kind }) => kind === "authorization");
+      if (isSpent && stored.state === "PREPARED") admission = { verdict: "ADMITTED", stored };
     }
-    $3`,
+    $2`,
   },
   "a limit checked outside its lock": {
     promise: "limits",

@@ -18,11 +18,3 @@ export interface Signer {
 }
 
 export type VerifySignature = (pem: string, message: Buffer, signature: Buffer) => boolean;
-
-export type SignatureCheck = [pem: string, text: string, signatureBase64: string];
-
-/** For checks that need not hold up the caller. One call at a time. */
-export interface Verifier {
-  verifyAll(checks: SignatureCheck[]): Promise<boolean[]>;
-  close(): Promise<void>;
-}

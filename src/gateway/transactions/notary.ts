@@ -1,10 +1,10 @@
-import { GatewayError, messageOf } from "../../api/errors.js";
-import type { EnvelopeRules } from "../../evidence/envelope.js";
-import { type Draft, type Signature, signedBytes } from "../../evidence/seal.js";
+import { GatewayError } from "../../api/errors.js";
+import type { Authorization, Transaction } from "../../evidence/documents.js";
+import { type EnvelopeFault, envelopeFault } from "../../evidence/envelope.js";
+import { type Draft, signedBytes } from "../../evidence/seal.js";
 import type { Context } from "../context.js";
 import type { Key } from "../governance/state.js";
-import type { SignatureCheck, Signer } from "../ports/signer.js";
-import { Batcher } from "../timing/batcher.js";
+import type { Signer } from "../ports/signer.js";
 import { iso } from "../timing/database-time.js";
 
 /** Signed only to see that a key works. No document has these bytes. */
@@ -15,11 +15,9 @@ export type KeyInUse = Pick<Key, "keyId" | "pem" | "handle"> & { signer: Signer 
 /** Signs documents with the right key, and believes no remote signer unchecked. */
 export class Notary {
   readonly #context: Context;
-  readonly #checks: Batcher<SignatureCheck, boolean>;
 
   constructor(context: Context) {
     this.#context = context;
-    this.#checks = new Batcher(context.clock, (checks) => context.verifier.verifyAll(checks));
   }
 
   /** A tenant with no signer of its own uses the deployment's. */
@@ -53,23 +51,17 @@ export class Notary {
     return Promise.all(documents.map((document) => this.sign(document, key)));
   }
 
-  /** Verifies an authorization against the public key, off this thread. What it returns vouches for that one alone. */
-  async verifyAside({ text, signature }: Draft): Promise<EnvelopeRules["isSignedBy"]> {
-    const { governance, logger, verifySignature } = this.#context;
-    const { keyId, value } = signature as Signature;
-    const pem = governance.state.keys.get(keyId)?.pem;
-    if (!pem) return () => false;
-    const genuine = await this.#checks.add([pem, text, value]).catch((error) => {
-      // The intent may be stored already, and a broken thread says nothing about its signature.
-      logger.error({ reason: messageOf(error) }, "verifier_failed");
-      return verifySignature(pem, Buffer.from(text), Buffer.from(value, "base64"));
+  /** Why a receiver would refuse this authorization, if it would. */
+  faultIn(authorization: Authorization, transaction: Transaction): EnvelopeFault | undefined {
+    const { governance, verifySignature, time, authorizationTtlMs } = this.#context;
+    return envelopeFault(authorization, transaction, {
+      isSignedBy(keyId, message, signature) {
+        const key = governance.state.keys.get(keyId);
+        return !!key && !key.revoked && verifySignature(key.pem, message, Buffer.from(signature, "base64"));
+      },
+      now: time.now(),
+      maxLifetimeMs: authorizationTtlMs,
     });
-    return (claimedKeyId, message, claimed) =>
-      genuine &&
-      claimedKeyId === keyId &&
-      claimed === value &&
-      message.toString() === text &&
-      !governance.state.keys.get(keyId)?.revoked;
   }
 
   /** Proves that this node can sign for these tenants, `undefined` being the deployment itself. */

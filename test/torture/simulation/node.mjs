@@ -70,7 +70,6 @@ export class Node {
       signer: this.#signerFor(process),
       tenantSigners: new Map(),
       verifySignature: product.verifySignature,
-      verifier: { verifyAll: async (checks) => checks.map(product.passes) },
       connectors: new Map([
         ["shop", connector("http://shop.invalid/release", "http://shop.invalid/probe")],
         ["bank", connector("http://bank.invalid/release")],
