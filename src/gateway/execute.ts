@@ -4,6 +4,7 @@ import type { ExecuteRequest } from "../api/requests.js";
 import type { TransactionAnswer } from "../api/views.js";
 import type { Authorization } from "../evidence/documents.js";
 import type { Caller } from "../evidence/governance-documents.js";
+import { published } from "../evidence/seal.js";
 import { spendApprovals } from "./approvals/standing.js";
 import type { Context } from "./context.js";
 import { type Application, applicationOf, claim, type Refusable, refusalFor, targetBusy } from "./path/application.js";
@@ -12,10 +13,9 @@ import { type Judgement, judge } from "./path/judge.js";
 import { recordLateAnswer, recordOutcome } from "./path/outcomes.js";
 import { answerRetry, loadRetried } from "./path/retries.js";
 import type { Connector, ReleaseOutcome } from "./ports/connector.js";
-import type { StoredTransaction } from "./ports/store.js";
 import { answerOf } from "./reading/answers.js";
 import type { Admission } from "./transactions/commits.js";
-import { orderFor, releaseOf } from "./transactions/documents.js";
+import { orderFor } from "./transactions/documents.js";
 
 /** Each new judgement follows a change of governance, and those are rare. */
 const MAX_JUDGEMENTS = 8;
@@ -66,15 +66,21 @@ async function release(context: Context, application: Application, judgement: Ju
 
   // 2. Sign the authorization and the intent.
   const documents = await signRelease(context, application, judgement, connector);
+  const authorization = published(documents[0]) as Authorization;
 
-  // 3. Commit one. Our deadline starts before it, so that it passes before the stored one does.
+  // 3. Commit one, and check the authorization. Our deadline starts first, so that it passes before the stored one does.
   const deadline = context.clock.monotonic() + connector.timeoutMs;
-  const admission = await claim(context, application, judgement, documents, connector);
+  const [admission, fault] = await Promise.all([
+    claim(context, application, judgement, documents, connector),
+    context.notary.faultIn(authorization, application.transaction),
+  ]);
   if (admission.verdict !== "ADMITTED") return endUnsent(context, application, judgement, admission);
 
   // 4. The intent is durable, and only this call was told so. Nothing else ever sends it.
   const { stored } = admission;
-  const outcome = await send(context, application, judgement, stored, connector, deadline);
+  const outcome: ReleaseOutcome = fault
+    ? { status: "NOT_EXECUTED", reason: `The authorization failed its own check: ${fault}.` }
+    : await send(context, application, judgement, authorization, connector, deadline);
 
   // 5. Sign the record, and commit two.
   await context.pacer.turn();
@@ -132,16 +138,12 @@ function connectorFor({ connectors, breakers }: Context, { action }: Judgement):
 async function send(
   context: Context,
   { transaction }: Application,
-  { signalsFreshUntil }: Judgement,
-  stored: StoredTransaction,
+  { action, signalsFreshUntil }: Judgement,
+  authorization: Authorization,
   connector: Connector,
   deadline: number,
 ): Promise<ReleaseOutcome> {
   const { clock, time } = context;
-  const authorization = releaseOf(stored)?.authorization as Authorization;
-  const fault = context.notary.faultIn(authorization, transaction);
-  if (fault) return { status: "NOT_EXECUTED", reason: `The authorization failed its own check: ${fault}.` };
-
   // Asked in the transport's last hook, since connecting takes time, and a process can be stopped for hours.
   const objection = (): string | undefined => {
     if (clock.monotonic() >= deadline) return "The release deadline passed before it could be sent.";
@@ -152,7 +154,7 @@ async function send(
   const order = orderFor(context.origin, transaction, authorization);
   const outcome = await connector.release(order, { timeoutMs: connector.timeoutMs, objection });
   if (outcome.status !== "NOT_EXECUTED") {
-    context.breakers.get(stored.connector as string)?.sawRelease(outcome.status !== "UNKNOWN");
+    context.breakers.get(action.definition.connector)?.sawRelease(outcome.status !== "UNKNOWN");
   }
   return outcome;
 }

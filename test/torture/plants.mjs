@@ -32,13 +32,16 @@ export const PLANTS = {
   "an approval spent twice": {
     promise: "approvals",
     file: "gateway/execute.js",
-    find: /const (admission = .*?)(if \(admission\.verdict !== "ADMITTED"\))/gs,
-    put: `let $1 if (admission.verdict === "TAKEN" && application.waiting) {
+    find: /const (authorization = .*?)const (\[admission, .*?)(if \(admission\.verdict !== "ADMITTED"\))/gs,
+    put: `let $1 let $2 if (admission.verdict === "TAKEN" && application.waiting) {
       const stored = await context.commits.load(application.id);
-      const isSpent = stored.entries.some(({ kind }) => kind === "authorization");
-      if (isSpent && stored.state === "PREPARED") admission = { verdict: "ADMITTED", stored };
+      const spent = stored.entries.find(({ kind }) => kind === "authorization");
+      if (spent && stored.state === "PREPARED") {
+        admission = { verdict: "ADMITTED", stored };
+        authorization = published(spent);
+      }
     }
-    $2`,
+    $3`,
   },
   "a limit checked outside its lock": {
     promise: "limits",

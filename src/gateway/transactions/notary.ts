@@ -52,8 +52,10 @@ export class Notary {
   }
 
   /** Why a receiver would refuse this authorization, if it would. */
-  faultIn(authorization: Authorization, transaction: Transaction): EnvelopeFault | undefined {
-    const { governance, verifySignature, time, authorizationTtlMs } = this.#context;
+  async faultIn(authorization: Authorization, transaction: Transaction): Promise<EnvelopeFault | undefined> {
+    const { clock, governance, verifySignature, time, authorizationTtlMs } = this.#context;
+    // A commit that was just asked for sets off first, and the check is made while it is awaited.
+    await new Promise<void>((resolve) => clock.soon(resolve));
     return envelopeFault(authorization, transaction, {
       isSignedBy(keyId, message, signature) {
         const key = governance.state.keys.get(keyId);
