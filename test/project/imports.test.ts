@@ -12,7 +12,7 @@ const MAY_LOAD = {
   gateway: ["api", "policy", "evidence"],
   audit: ["policy", "evidence", "text-file.js"],
   store: ["gateway/ports"],
-  signers: ["connectors", "policy", "evidence"],
+  signers: ["connectors", "policy", "evidence", "key-file.js"],
   connectors: ["gateway/ports", "policy", "evidence"],
   config: ["connectors", "signers", "api", "policy", "evidence", "text-file.js"],
   runtime: ["api", "evidence"],
@@ -21,6 +21,7 @@ const MAY_LOAD = {
   sandbox: ["receiver"],
   mcp: ["client", "api", "evidence"],
   server: ["mcp", "gateway", "config", "runtime", "api", "evidence"],
+  "key-file.ts": ["text-file.js"],
   "wiring.ts": ["api", "server", "gateway", "store", "signers", "connectors", "runtime"],
 };
 
