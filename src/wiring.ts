@@ -1,5 +1,5 @@
 /** The one place where the gateway meets its store, signers and connectors. */
-import { messageOf } from "./api/errors.js";
+import { causeOf } from "./api/errors.js";
 import type { Config } from "./config/types.js";
 import { createConnector, createSource, createTransport, createWebhookEndpoint } from "./connectors/index.js";
 import type { Ports } from "./gateway/context.js";
@@ -86,7 +86,7 @@ export async function startNode(config: Config, logger: Logger, adapt?: Adapt): 
     });
     gateway.status
       .checkSigner()
-      .catch((error: Error) => logger.error({ reason: messageOf(error.cause) }, "signer_unavailable"));
+      .catch((error: Error) => logger.error({ reason: causeOf(error) }, "signer_unavailable"));
     logger.info({ url: server.url, origin: config.origin, executionIntentsConfigured: true }, "server_listening");
     return { ...opened, url: server.url, close: () => server.close().finally(opened.close) };
   } catch (error) {

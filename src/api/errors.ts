@@ -103,6 +103,16 @@ export function failureFields({ code, cause }: GatewayError): { code: ErrorCode;
   return { code, reason: messageOf(cause), stack: code === "INTERNAL_ERROR" ? (cause as Error).stack : undefined };
 }
 
+export function storeUnavailable(cause: unknown): never {
+  if (cause instanceof GatewayError) throw cause;
+  throw new GatewayError("STORE_UNAVAILABLE", "The gateway cannot reach its database just now.", { cause });
+}
+
+/** For the log: what lies behind a message that was worded for a caller. */
+export function causeOf(error: unknown): string {
+  return messageOf((error as Error).cause ?? error);
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -42,12 +42,12 @@ export interface Probe {
   read(reply: Reply, subject: ProbeSubject, page: number): ProbeReading | Page;
 }
 
-function causeOf(error: unknown): string {
+function firstLineOf(error: unknown): string {
   return (error as Error).message.split("\n", 1)[0] as string;
 }
 
 function unreadable(error: unknown): Reading<never> {
-  return unknown(`The answer could not be classified: ${causeOf(error)}.`);
+  return unknown(`The answer could not be classified: ${firstLineOf(error)}.`);
 }
 
 /** A list may shift between pages and show one entry twice. Two entries are for a person to judge. */
@@ -82,7 +82,7 @@ export function connectorFor(dialect: Dialect, settings: ConnectorSettings, tran
     try {
       request = dialect.releaseRequest(order);
     } catch (error) {
-      const { reason } = recordable(unknown(causeOf(error)), secrets);
+      const { reason } = recordable(unknown(firstLineOf(error)), secrets);
       return { status: "NOT_EXECUTED", reason: `Nothing was sent, because the request could not be built: ${reason}` };
     }
     const objection = (): string | undefined => window.objection();

@@ -1,5 +1,5 @@
 /** The gateway as the server, the commands and MCP see it. */
-import { messageOf } from "../api/errors.js";
+import { causeOf, messageOf, storeUnavailable } from "../api/errors.js";
 import type { ChangeAnswer } from "../api/views.js";
 import type { Author } from "../evidence/documents.js";
 import type { Caller, Definition } from "../evidence/governance-documents.js";
@@ -27,7 +27,7 @@ import { startSweeper } from "./sweeper.js";
 import { Background } from "./timing/background.js";
 import { DatabaseTime } from "./timing/database-time.js";
 import { Pacer } from "./timing/pacer.js";
-import { Commits, storeUnavailable } from "./transactions/commits.js";
+import { Commits } from "./transactions/commits.js";
 import { erase } from "./transactions/erase.js";
 import { Notary } from "./transactions/notary.js";
 
@@ -88,7 +88,7 @@ export class Gateway {
       await log.advance();
       if (this.#serving) await restoreGuard.check();
     } catch (error) {
-      logger.warn({ reason: messageOf((error as Error).cause ?? error) }, "log_left_behind");
+      logger.warn({ reason: causeOf(error) }, "log_left_behind");
     }
   }
 

@@ -1,5 +1,5 @@
 /** All background work. Every node sweeps; leases keep them from doing the same thing, and nothing here re-sends. */
-import { messageOf } from "../api/errors.js";
+import { causeOf } from "../api/errors.js";
 import { hasOutcome, isInFlight } from "../evidence/lifecycle.js";
 import { advanceWait } from "./approvals/waiting.js";
 import type { Context } from "./context.js";
@@ -40,7 +40,7 @@ function repeat({ background, logger }: Context, job: string, run: () => Promise
         if (failing) logger.info({ job }, "sweeper_job_recovered");
         failing = false;
       } catch (error) {
-        if (!failing) logger.error({ job, reason: messageOf((error as Error).cause ?? error) }, "sweeper_job_failed");
+        if (!failing) logger.error({ job, reason: causeOf(error) }, "sweeper_job_failed");
         failing = true;
       }
       if (!more && !background.draining) await background.sleep(TICK_MS);
@@ -82,7 +82,7 @@ class DueWork {
       const after = await background.track(step(this.#context, stored));
       if (after?.status !== stored.status || after.state !== stored.state) this.#fruitful = true;
     } catch (error) {
-      const reason = messageOf((error as Error).cause ?? error);
+      const reason = causeOf(error);
       logger.error({ businessTransactionId: stored.id, reason }, "sweeper_step_failed");
     } finally {
       this.#running.delete(stored.id);

@@ -1,11 +1,10 @@
 /** Whatever goes wrong, the caller gets the one shape of error, and never an internal cause. */
 import type { Socket } from "node:net";
 import { asGatewayError, GatewayError, httpStatusOf } from "../api/errors.js";
-import { MAX_BODY_BYTES } from "../api/requests.js";
 import { JsonError } from "../evidence/json.js";
 
 /** `bodyLimit` is that of the request's route, in bytes. */
-export function publicErrorOf(error: unknown, bodyLimit: number = MAX_BODY_BYTES): GatewayError {
+export function publicErrorOf(error: unknown, bodyLimit: number): GatewayError {
   if (error instanceof GatewayError) return error;
   if (error instanceof JsonError) return new GatewayError("INVALID_REQUEST", error.message);
   const { code, statusCode = 500, message } = error as { code?: string; statusCode?: number; message: string };

@@ -1,5 +1,5 @@
 /** A request that waits for people: their verdicts, its release, and the ways in which the wait can end. */
-import { GatewayError, messageOf } from "../../api/errors.js";
+import { causeOf, GatewayError } from "../../api/errors.js";
 import type { PageQuery, VerdictRequest } from "../../api/requests.js";
 import type { ApprovalPage, ApprovalView, TransactionAnswer } from "../../api/views.js";
 import { canonical } from "../../evidence/canonical.js";
@@ -120,7 +120,7 @@ export async function advanceWait(context: Context, stored: StoredTransaction): 
     if (NO_LONGER_POSSIBLE.includes(error.code))
       return end("APPROVAL_STALE", `It can no longer be made: ${error.message}`);
     // A pause, a busy target or an outage: the sweeper tries again until it expires.
-    const fields = { businessTransactionId: stored.id, code: error.code, reason: messageOf(error.cause ?? error) };
+    const fields = { businessTransactionId: stored.id, code: error.code, reason: causeOf(error) };
     context.logger.warn(fields, "approved_release_deferred");
     return undefined;
   }

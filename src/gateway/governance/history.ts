@@ -1,5 +1,5 @@
 /** This node's copy of the governance history, and the one way to add to it. */
-import { GatewayError } from "../../api/errors.js";
+import { GatewayError, storeUnavailable } from "../../api/errors.js";
 import type { JsonObject } from "../../evidence/canonical.js";
 import type { Author } from "../../evidence/documents.js";
 import type { GovernanceContents } from "../../evidence/governance-documents.js";
@@ -8,7 +8,6 @@ import type { Context } from "../context.js";
 import { Conflict, type GovernanceEntry } from "../ports/store.js";
 import { shared } from "../timing/batcher.js";
 import { iso } from "../timing/database-time.js";
-import { storeUnavailable } from "../transactions/commits.js";
 import type { KeyInUse } from "../transactions/notary.js";
 import { GovernanceState } from "./state.js";
 

@@ -1,5 +1,5 @@
 /** Turns what a target said, at once, late or to a probe, into documents. */
-import { GatewayError, messageOf } from "../../api/errors.js";
+import { causeOf, GatewayError } from "../../api/errors.js";
 import type { TransactionAnswer } from "../../api/views.js";
 import type { TargetReport } from "../../evidence/documents.js";
 import { isOpen, type Standing, type TransactionDocument, takesFindings } from "../../evidence/lifecycle.js";
@@ -40,7 +40,7 @@ export async function recordOutcome(
   } catch (error) {
     const providerReference = "providerReference" in outcome ? outcome.providerReference : undefined;
     const fields = { businessTransactionId: released.id, executionStatus: outcome.status, providerReference };
-    const reason = messageOf((error as Error).cause ?? error);
+    const reason = causeOf(error);
     context.logger.fatal({ ...fields, reason }, "execution_answer_not_saved");
     // A restore can take the intent away, and then there is nothing to add the answer to.
     const gone = (failure: unknown): boolean =>

@@ -1,4 +1,5 @@
 /** The state of the deployment at a glance, for the console and for metrics. */
+import { storeUnavailable } from "../../api/errors.js";
 import type { ConnectorHealth, Overview } from "../../api/views.js";
 import { isObject } from "../../evidence/format.js";
 import type { Caller } from "../../evidence/governance-documents.js";
@@ -9,7 +10,6 @@ import { pauseViewOf } from "../governance/pause.js";
 import type { Breaker } from "../path/breaker.js";
 import type { Row, RowFilter } from "../ports/store.js";
 import { iso } from "../timing/database-time.js";
-import { storeUnavailable } from "../transactions/commits.js";
 import { policyInputOf } from "./queries.js";
 
 const HOUR_MS = 3_600_000;

@@ -1,5 +1,5 @@
 /** Reading: lists, intents, records and timelines, each within what the reader may see. */
-import { GatewayError } from "../../api/errors.js";
+import { GatewayError, storeUnavailable } from "../../api/errors.js";
 import type { PageQuery, TransactionQuery } from "../../api/requests.js";
 import type { AttentionPage, Identity, IntentPage, IntentView, Timeline, TransactionPage } from "../../api/views.js";
 import type { Caller } from "../../evidence/governance-documents.js";
@@ -9,7 +9,6 @@ import type { PolicyInput } from "../../policy/types.js";
 import { loadFor, mayInvoke, mayRead, requireHuman, scopeOf } from "../access.js";
 import type { Context } from "../context.js";
 import type { Page, Row, RowFilter, StoredTransaction } from "../ports/store.js";
-import { storeUnavailable } from "../transactions/commits.js";
 import { decisionOf, entryOf, targetKeyOf, transactionOf } from "../transactions/documents.js";
 import { detailOf, intentViewOf, summaryOf, timelineOf } from "./views.js";
 

@@ -1,5 +1,5 @@
 /** Whether this node should get requests. Anyone may ask, so the reason is ours and the cause goes to the log. */
-import { messageOf } from "../../api/errors.js";
+import { causeOf, messageOf } from "../../api/errors.js";
 import type { Context } from "../context.js";
 import { UnfitDatabase } from "../ports/unfit-database.js";
 
@@ -42,7 +42,7 @@ export class Readiness {
       if (!signer.remote) await notary.check([undefined]);
       return undefined;
     } catch (error) {
-      return { reason: "The signer cannot sign.", cause: messageOf((error as Error).cause) };
+      return { reason: "The signer cannot sign.", cause: causeOf(error) };
     }
   }
 }

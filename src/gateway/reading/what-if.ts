@@ -1,5 +1,5 @@
 /** Questions for policy authors. Neither releases nor reserves anything. */
-import { GatewayError } from "../../api/errors.js";
+import { GatewayError, storeUnavailable } from "../../api/errors.js";
 import type { DryRunRequest } from "../../api/requests.js";
 import type { DryRunAnswer } from "../../api/views.js";
 import type { Caller, Definition } from "../../evidence/governance-documents.js";
@@ -9,7 +9,6 @@ import { Revision } from "../governance/state.js";
 import { applicationOf, groundsOf, targetBusy } from "../path/application.js";
 import { judge, pauseOn } from "../path/judge.js";
 import { iso } from "../timing/database-time.js";
-import { storeUnavailable } from "../transactions/commits.js";
 import { claimedSignals, decisionOf } from "../transactions/documents.js";
 import { everyTransaction, policyInputOf } from "./queries.js";
 

@@ -1,4 +1,4 @@
-import { messageOf } from "../../api/errors.js";
+import { causeOf, messageOf } from "../../api/errors.js";
 import type { Clock, Logger } from "../ports/runtime.js";
 
 const RETRY_MS = 250;
@@ -50,7 +50,7 @@ export class Background {
           await write();
           written = true;
         } catch (error) {
-          const latest = messageOf((error as Error).cause ?? error);
+          const latest = causeOf(error);
           if (latest !== reason) this.#logger.error({ ...fields, reason: latest }, "held_write_failed");
           reason = latest;
         }

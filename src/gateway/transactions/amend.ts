@@ -1,5 +1,5 @@
 /** Every change to a transaction after commit one: read, decide, sign outside any lock, and write if still current. */
-import { GatewayError, messageOf } from "../../api/errors.js";
+import { causeOf, GatewayError } from "../../api/errors.js";
 import { isInFlight, type Standing, type TransactionDocument } from "../../evidence/lifecycle.js";
 import { draft } from "../../evidence/seal.js";
 import type { Context } from "../context.js";
@@ -63,7 +63,7 @@ async function attempt(
   const key = context.notary.keyFor(stored.tenant);
   const signing = context.notary.signAll(unsigned, key).catch((error: GatewayError) => {
     if (mustSign) throw error;
-    context.logger.warn({ businessTransactionId: stored.id, reason: messageOf(error.cause) }, "signature_deferred");
+    context.logger.warn({ businessTransactionId: stored.id, reason: causeOf(error) }, "signature_deferred");
     return undefined;
   });
 

@@ -1,5 +1,5 @@
 /** Every read and write of one transaction goes through here, so that those of concurrent requests share a flush. */
-import { GatewayError } from "../../api/errors.js";
+import { storeUnavailable } from "../../api/errors.js";
 import type { Context } from "../context.js";
 import { type Candidate, claimOf, type Obstacle, obstacleTo, takeIntoAccount } from "../path/admission.js";
 import { Conflict, type LockedFacts, type StoredTransaction, type Write } from "../ports/store.js";
@@ -130,9 +130,4 @@ export class Commits {
     if (this.#watchers.size === 0) return;
     for (const { row } of writes) for (const onChange of this.#watchers.get(row.id) ?? []) onChange();
   }
-}
-
-export function storeUnavailable(cause: unknown): never {
-  if (cause instanceof GatewayError) throw cause;
-  throw new GatewayError("STORE_UNAVAILABLE", "The gateway cannot reach its database just now.", { cause });
 }

@@ -1,6 +1,6 @@
+import { storeUnavailable } from "../../api/errors.js";
 import { sha256 } from "../../evidence/canonical.js";
 import type { Gateway } from "../../gateway/gateway.js";
-import { storeUnavailable } from "../../gateway/transactions/commits.js";
 import { systemRandom } from "../../runtime/system.js";
 
 const SEED_USED_FOR_MS = 60_000;

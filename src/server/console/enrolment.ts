@@ -1,10 +1,9 @@
 /** The short-lived, single-use link with which a person gets a passkey. The command line loads this file alone. */
 import { isIP } from "node:net";
-import { GatewayError } from "../../api/errors.js";
+import { GatewayError, storeUnavailable } from "../../api/errors.js";
 import { sha256 } from "../../evidence/canonical.js";
 import type { Caller } from "../../evidence/governance-documents.js";
 import type { Gateway } from "../../gateway/gateway.js";
-import { storeUnavailable } from "../../gateway/transactions/commits.js";
 import { systemRandom } from "../../runtime/system.js";
 import { siteOf } from "./site.js";
 

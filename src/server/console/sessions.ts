@@ -1,11 +1,10 @@
 /** Console sessions. They live in the database, so that every node honours them and any node can end them. */
 import { fastifyCookie } from "@fastify/cookie";
 import type { FastifyReply, FastifyRequest } from "fastify";
-import { GatewayError } from "../../api/errors.js";
+import { GatewayError, storeUnavailable } from "../../api/errors.js";
 import { sha256 } from "../../evidence/canonical.js";
 import type { Caller } from "../../evidence/governance-documents.js";
 import type { Gateway } from "../../gateway/gateway.js";
-import { storeUnavailable } from "../../gateway/transactions/commits.js";
 import { systemRandom } from "../../runtime/system.js";
 import { isFromConsole } from "./site.js";
 
