@@ -63,7 +63,7 @@ onBothStores("A service built on the receiver kit", (newDatabase) => {
     }
     await victim.kill();
 
-    const unsettled = async () => (await manager.get("/execution-intents/unfinalized")).body.intents.length;
+    const unsettled = async () => (await manager.get("/execution-intents/unfinalized?limit=1")).body.intents.length;
     await expect.poll(unsettled, { timeout: 120_000, interval: 200 }).toBe(0);
     const lateReplies = await pLimit(16).map(late, (body) => gist(send(survivor, "release", body)));
     expect(lateReplies.filter((reply) => reply === "409 FENCED" || reply === "401 EXPIRED")).toHaveLength(125);
