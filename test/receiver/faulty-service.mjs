@@ -4,7 +4,7 @@ import { createReceiver } from "counterfoil/receiver";
 import Fastify from "fastify";
 import { lookUp, refund } from "../../examples/receiver/shop.mjs";
 
-const [database, jwksUrl] = process.argv.slice(2);
+const [database, jwksUrl, lease] = process.argv.slice(2);
 /** By transaction id: ends the HTTP request while its handler goes on. */
 const cutters = new Map();
 
@@ -25,7 +25,8 @@ async function faultyRefund(transaction) {
 }
 
 const actions = { "shop:refund": faultyRefund };
-const receiver = await createReceiver({ keys: { jwksUrl }, database, actions, lookUp, leaseMs: 1000, onError() {} });
+const leaseMs = Number(lease);
+const receiver = await createReceiver({ keys: { jwksUrl }, database, actions, lookUp, leaseMs, onError() {} });
 
 const app = Fastify();
 app.post("/:route", async ({ params, body }, reply) => {

@@ -37,7 +37,9 @@ onBothStores("A service built on the receiver kit", (newDatabase) => {
       connector: { timeout: "60s" },
     });
     const args = [join(import.meta.dirname, "faulty-service.mjs"), await newDatabase(), `${url}/.well-known/jwks.json`];
-    const [survivor, victim] = await Promise.all([1, 2].map(() => startNode(args, { cwd: folder })));
+    const startService = (leaseMs) => startNode([...args, leaseMs], { cwd: folder });
+    // The survivor's slow handlers outlast its lease. The victim renews 250 leases until it dies, so it does so less often.
+    const [survivor, victim] = await Promise.all(["1000", "5000"].map(startService));
     const send = (service, route, body) => post(`${service.firstLine}/${route}`, body);
 
     // The counting target plays the network between the gateway and the service's two processes.
