@@ -1,5 +1,7 @@
 /** Which parts of the settings must never come back into a record, should a target echo them. */
 import { unescape as unescapeUrl } from "node:querystring";
+import { decodeHTMLStrict } from "entities/decode";
+import { escapeUTF8 } from "entities/escape";
 
 /** Anything shorter would match ordinary text by chance. */
 const SHORTEST_SECRET = 6;
@@ -14,18 +16,19 @@ function partsOf(value: string): string[] {
   return [rest, ...(rest.match(/(?<==)[^;]+/g) ?? [])];
 }
 
-/** One spelling for text however a URL, a form or JSON has escaped it. */
+/** One spelling for text however a URL, a form, JSON or HTML has escaped it. */
 function unescaped(text: string): string {
-  return unescapeUrl(text)
-    .replace(/\\u([0-9a-f]{4})/gi, (_, code) => String.fromCharCode(Number.parseInt(code, 16)))
-    .replaceAll("\\", "")
-    .replaceAll("+", " ");
+  const withoutCodes = unescapeUrl(text).replace(/\\u([0-9a-f]{4})/gi, (_, code) =>
+    String.fromCharCode(Number.parseInt(code, 16)),
+  );
+  return decodeHTMLStrict(withoutCodes).replaceAll("\\", "").replaceAll("+", " ");
 }
 
 /** The forms in which `repeatsAny` looks for these values. A value may itself hold what looks like an escape. */
 export function secretForms(values: string[]): string[] {
   const parts = values.flatMap(partsOf).filter((part) => part.length >= SHORTEST_SECRET);
-  const forms = parts.flatMap((part) => [part, unescaped(part), unescaped(encodeURIComponent(part.toWellFormed()))]);
+  const spellings = (part: string): string[] => [part, encodeURIComponent(part.toWellFormed()), escapeUTF8(part)];
+  const forms = parts.flatMap((part) => [part, ...spellings(part).map(unescaped)]);
   return [...new Set(forms)].filter((form) => form !== "");
 }
 

@@ -68,10 +68,12 @@ const ESCAPES = {
   "in JSON within JSON": (secret) => JSON.stringify(JSON.stringify({ secret })),
   "in PHP's JSON": (secret) => JSON.stringify(secret).replaceAll("/", "\\/"),
   "in Go's JSON": (secret) => JSON.stringify(secret).replaceAll("&", "\\u0026"),
+  "in HTML": (secret) => `<p>${secret.replaceAll("&", "&amp;").replaceAll('"', "&quot;")}</p>`,
+  "in HTML, by number": (secret) => secret.replace(/\W/gu, (sign) => `&#x${sign.codePointAt(0).toString(16)};`),
 };
 
 test.each(Object.entries(ESCAPES))("a credential that a target repeats %s is left out", async (_name, escaped) => {
-  for (const secret of ["hush~12345!", "hush/k+y=1 z", 'hush"p\\w&1', "hush%41/(1)", "пароль-12345"]) {
+  for (const secret of ["hush~12345!", "hush/k+y=1 z", 'hush"p\\w&1', "hush%41/(1)", "hush&lt;12", "пароль-12345"]) {
     const json = { businessTransactionId: "tx-1", status: "FAILED", reason: `No: ${escaped(secret)}` };
     const target = await standIn({ json });
     const connector = connectorFrom({ type: "http", url: `${target.url}/?${new URLSearchParams({ key: secret })}` });
