@@ -216,7 +216,7 @@ test("restored marks a later export's ids as used, so a retry sends nothing", as
   expect(await run("restored --note Disk --export later --key default.pem")).toMatchObject({
     code: 0,
     stdout: expect.stringContaining("Recovered 2 transactions"),
-    stderr: expect.stringMatching(/CANNOT COUNT.*\n {2}gone\n/),
+    stderr: expect.stringMatching(/Keep the export.*\n.*CANNOT COUNT.*\n {2}gone\n/),
   });
   await expect.poll(async () => (await agent.execute(refund())).status).toBe(200);
   expect((await agent.execute(request)).body.executionStatus).toBe("EXECUTED");

@@ -165,6 +165,8 @@ onBothStores("the history", (newDatabase, store) => {
     expect((await d.send({ target: executed.request.target })).body.code).toBe("DUPLICATE_SUSPECTED");
     expect((await d.send({ target: unknown.request.target })).body.code).toBe("TARGET_BUSY");
     expect(await d.attentionOf(unknown.id)).toBe("UNKNOWN");
+    const probed = await d.operate("probe", unknown.id);
+    expect(probed.body.error).toMatch(/restored from a backup without it.*use `correct`/);
     await d.operate("correct", unknown.id, { status: "EXECUTED", note: "It is in the ledger." });
     expect(await d.attentionOf(unknown.id)).toBeUndefined();
   });
