@@ -5,16 +5,6 @@ const CURRENCIES = new Set(Intl.supportedValuesOf("currency"));
 const WITHOUT_MINOR_UNIT = "BIF CLP DJF GNF ISK JPY KMF KRW PYG RWF UGX VND VUV XAF XOF XPF".split(" ");
 const IN_THOUSANDTHS = "BHD IQD JOD KWD LYD OMR TND".split(" ");
 
-const NETWORK_FAULTS = new Map([
-  ["UND_ERR_SOCKET", "connection was cut"],
-  ["ECONNRESET", "connection was cut"],
-  ["EPIPE", "connection was cut"],
-  ["ECONNREFUSED", "connection was refused"],
-  ["ETIMEDOUT", "connection timed out"],
-  ["UND_ERR_CONNECT_TIMEOUT", "connection timed out"],
-  ["ENOTFOUND", "address was not found"],
-]);
-
 const TIME_UNITS = [
   ["day", 86_400_000],
   ["hour", 3_600_000],
@@ -44,11 +34,6 @@ export function relativeTime(iso: string): string {
 
 export function exactTime(iso: string): string {
   return new Date(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "long" });
-}
-
-/** The gateway's reasons name a network fault by its code, which the signed documents keep. */
-export function withoutNetworkCodes(reason: string): string {
-  return reason.replace(/connection failed with (\w+)/, (whole, code) => NETWORK_FAULTS.get(code) ?? whole);
 }
 
 /** `POLICY_DENIED` and `trust-record` become "Policy denied" and "Trust record". */

@@ -7,6 +7,15 @@ import { type Connection, Connections, isStale } from "./connections.js";
 
 export const MAX_RESPONSE_BYTES = 4 * 1024 * 1024;
 
+const NETWORK_FAULTS = new Map([
+  ["UND_ERR_SOCKET", "the connection was cut"],
+  ["ECONNRESET", "the connection was cut"],
+  ["EPIPE", "the connection was cut"],
+  ["ECONNREFUSED", "the connection was refused"],
+  ["ETIMEDOUT", "the connection timed out"],
+  ["ENOTFOUND", "the address was not found"],
+]);
+
 export interface HttpRequest {
   method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
   origin: string;
@@ -125,7 +134,8 @@ class Call {
 
   /** Names the error by its code alone: its message may quote the request or the answer. */
   #fail(error: NodeJS.ErrnoException): void {
-    this.giveUp(`the connection failed with ${error.code ?? error.name}`);
+    const code = error.code ?? error.name;
+    this.giveUp(`${NETWORK_FAULTS.get(code) ?? "the connection failed"} (${code})`);
   }
 
   #timeOut(): void {

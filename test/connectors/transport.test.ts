@@ -29,7 +29,9 @@ describe("a request is not sent when", () => {
     const server = createServer();
     const { url } = await listen(server);
     await once(server.close(), "close");
-    expect(await openTransport().send(post(url), PATIENT)).toEqual(notSent("ECONNREFUSED"));
+    expect(await openTransport().send(post(url), PATIENT)).toEqual(
+      notSent("the connection was refused (ECONNREFUSED)"),
+    );
   });
 
   it("the name does not resolve", async () => {

@@ -1,7 +1,6 @@
 import type { VNode } from "preact";
 import type { AttentionPage, TransactionDetail } from "../../../src/api/views.js";
 import { withQuery } from "../api";
-import { withoutNetworkCodes } from "../format";
 import { Link, useRoute } from "../router";
 import { useLive } from "../state";
 import { Badge, Empty, Fact, Loaded, Page, Pager, type Tone, When } from "../ui/layout";
@@ -77,7 +76,7 @@ function Case({ of }: { of: TransactionDetail }): VNode | null {
       <dl class="facts">
         <Fact label="Status now">{of.attention !== "UNKNOWN" && <Status of={of} />}</Fact>
         <Fact label="What happened">
-          {of.reason && <Text of={withoutNetworkCodes(of.reason)} />}{" "}
+          {of.reason && <Text of={of.reason} />}{" "}
           <small>
             Changed <When at={of.since} />.
           </small>

@@ -3,7 +3,7 @@ import type { VNode } from "preact";
 import type { Timeline } from "../../../src/api/views.js";
 import type { Kind, Signed } from "../../../src/evidence/seal.js";
 import { get } from "../api";
-import { counted, exactTime, inWords, withoutNetworkCodes } from "../format";
+import { counted, exactTime, inWords } from "../format";
 import { useTask } from "../state";
 import { Icon } from "../ui/icon";
 import { Card, Failure } from "../ui/layout";
@@ -28,7 +28,7 @@ const SUMMARIES: { [K in Kind]?: (document: Signed<K>) => string } = {
   intent: () => "Stored before anything was sent.",
   "trust-record": ({ execution }) => noted(`The target reported it ${lower(execution.status)}`, execution.reason),
   refusal: ({ code, reason }) => noted(inWords(code), reason),
-  notice: ({ event, reason }) => noted(inWords(event), reason && withoutNetworkCodes(reason)),
+  notice: ({ event, reason }) => noted(inWords(event), reason),
   resolution: ({ resolvedBy, resolution, note }) => noted(`${resolvedBy} found it ${lower(resolution)}`, note),
   finding: ({ foundBy, source, status, note, reason }) =>
     noted(`${foundBy ?? `A ${lower(source)}`} found it ${lower(status)}`, note ?? reason),

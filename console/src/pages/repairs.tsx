@@ -2,7 +2,7 @@
 import type { VNode } from "preact";
 import type { ProbeAnswer, ResolveAnswer, TransactionDetail } from "../../../src/api/views.js";
 import { post } from "../api";
-import { exactTime, withoutNetworkCodes } from "../format";
+import { exactTime } from "../format";
 import { useSignedIn } from "../session";
 import { useTask } from "../state";
 import { Failure } from "../ui/layout";
@@ -21,7 +21,7 @@ export function probeInWords({ status, reason }: ProbeAnswer["probe"]): string {
   if (status === "NOT_SEEN") return "The provider has not seen it, which proves nothing yet.";
   if (status === "UNKNOWN") {
     // "The request was sent" would read as if the action had gone out again.
-    const why = withoutNetworkCodes(reason ?? "").replace(/^The request /, "The probe ");
+    const why = (reason ?? "").replace(/^The request /, "The probe ");
     return `The provider gave no usable answer. ${why}`.trim();
   }
   return `The provider says: ${STATUSES[status as keyof typeof STATUSES].label.toLowerCase()}.`;

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import type { Timeline } from "../../../src/api/views.js";
 import type { IntentState } from "../../../src/evidence/documents.js";
-import { exactTime, withoutNetworkCodes } from "../format";
+import { exactTime } from "../format";
 import { Link } from "../router";
 import { useLive } from "../state";
 import { Card, Fact, Loaded, Notice, Page } from "../ui/layout";
@@ -59,7 +59,7 @@ function Details({ of }: { of: Timeline }): VNode {
             <Fact label="Status">
               {STATUSES[of.executionStatus].label} since {exactTime(of.since)}
             </Fact>
-            <Fact label="Why">{of.reason && <Text of={withoutNetworkCodes(of.reason)} />}</Fact>
+            <Fact label="Why">{of.reason && <Text of={of.reason} />}</Fact>
             <Leads of={of} />
             <Fact label="Connector">{of.connector && <Text of={of.connector} />}</Fact>
             <Fact label="Idempotency key">{of.reference && <code>{of.reference}</code>}</Fact>
