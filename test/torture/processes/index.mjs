@@ -11,7 +11,8 @@ const KILLS_TO_A_ROUND_OF_FAULTS = 40;
 const FREEZE = { "SIGSTOP past the deadline": freeze };
 
 const SETUPS = {
-  async SQLite(defer) {
+  async SQLite(defer, { fullDisk }) {
+    if (!fullDisk) return { faults: FREEZE };
     const disk = fillableDisk(defer);
     return { dir: disk.dir, faults: { ...FREEZE, [`full disk (${disk.kind})`]: (run) => fillDisk(run, disk) } };
   },
@@ -38,9 +39,9 @@ async function onPostgres(defer, pooled) {
 }
 
 /** The set-ups run side by side and share the kills. Each makes at least three, one of every kind. */
-export async function runProcesses({ kills, seed, setups = Object.keys(SETUPS) }) {
-  const share = Math.ceil(kills / setups.length);
-  const runs = await Promise.all(setups.map((name) => withCleanUp((defer) => torture(defer, name, share, seed))));
+export async function runProcesses({ kills, seed, setups = Object.keys(SETUPS), fullDisk = true }) {
+  const share = { kills: Math.ceil(kills / setups.length), seed, fullDisk };
+  const runs = await Promise.all(setups.map((name) => withCleanUp((defer) => torture(defer, name, share))));
   const sum = (member) => runs.reduce((total, run) => total + run[member], 0);
   return {
     kills: sum("kills"),
@@ -50,8 +51,8 @@ export async function runProcesses({ kills, seed, setups = Object.keys(SETUPS) }
   };
 }
 
-async function torture(defer, name, wantedKills, seed) {
-  const { faults, ...place } = await SETUPS[name](defer);
+async function torture(defer, name, { kills: wantedKills, seed, fullDisk }) {
+  const { faults, ...place } = await SETUPS[name](defer, { fullDisk });
   const cluster = await startCluster(defer, { ...place, limits: LIMITS, timeout: `${RELEASE_TIMEOUT_MS}ms` });
   const fired = Object.fromEntries([...Object.keys(AGAIN), ...Object.keys(faults)].map((kind) => [kind, 0]));
   const run = { cluster, chance: new Chance(seed), count: (kind) => (fired[kind] = (fired[kind] ?? 0) + 1) };
