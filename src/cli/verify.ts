@@ -10,6 +10,8 @@ const OTHER_KEY = [
 ];
 
 const HOLDS_DOCUMENT = /"(trustRecord|intent|refusal|resolution)"\s*:\s*\{/;
+/** A receipt holds a record too, and is verified whole. */
+const IS_RECEIPT = /"leaf"\s*:/;
 const ANSWER =
   "If this is an answer of the API, save only its signed member (trustRecord, intent, refusal or resolution), and verify that.";
 
@@ -20,6 +22,6 @@ export async function verify(file: string, options: JsonOption & { key: string[]
   else if (result.valid) print(`Valid: ${file} is a genuine ${kind}.`);
   else print(`NOT VALID: ${file}`, ...result.errors.map((error) => `  ${error}`));
   if (!options.json && result.hashValid && !result.signatureValid) tell(OTHER_KEY);
-  if (!options.json && kind === undefined && HOLDS_DOCUMENT.test(text)) tell(ANSWER);
+  if (!options.json && kind === undefined && HOLDS_DOCUMENT.test(text) && !IS_RECEIPT.test(text)) tell(ANSWER);
   if (!result.valid) process.exitCode = EXIT_FAILED;
 }

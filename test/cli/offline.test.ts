@@ -36,6 +36,8 @@ test("verify passes a record and a receipt, and fails an altered record or the w
   expect((await run("verify record.json --key another=default.pem")).code).toBe(1);
 
   await fails(run("verify answer.json --key default.pem"), /only its signed member \(trustRecord, intent/);
+  edit(join(dir, "receipt.json"), 'Z"', '+00:00"');
+  expect(await run("verify receipt.json --key default.pem")).toMatchObject({ code: 1, stderr: "" });
 
   edit(join(dir, "record.json"), "78000", "78001");
   const altered = await run("verify record.json --key default.pem --json");
