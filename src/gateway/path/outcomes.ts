@@ -84,7 +84,7 @@ export function documentsFor(
 
   if (isOpen(standing)) {
     if (outcome.status === "NOT_EXECUTED") {
-      const reason = outcome.reason ?? "The receiver never saw it, and will refuse it if it still arrives.";
+      const reason = outcome.reason ?? "The receiver has not done the work, and has made sure that it never will.";
       return [notice(stored, "NOT_RELEASED", reason, now)];
     }
     const record = draft("trust-record", {
