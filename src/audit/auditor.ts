@@ -1,6 +1,7 @@
 /** One pass over an export. `run` reads as the list of what an audit checks. */
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
+import type { Checkpoint } from "../evidence/checkpoint.js";
 import { ensure, quoted } from "../evidence/format.js";
 import type { Keys } from "../evidence/keys.js";
 import { Frontier, leafBytes, leafHash } from "../evidence/merkle.js";
@@ -35,6 +36,7 @@ export interface AuditOptions {
 }
 
 export interface Examination {
+  checkpoint: Checkpoint;
   findings: Findings;
   callerChanges: Governance["callerChanges"];
 }
@@ -87,7 +89,7 @@ class Auditor {
     this.#histories.finish();
     if (this.#since) this.#checkExtends(this.#since);
     const findings = summarize(this.#checkpoint, this.#since, this.#keyring, this.#governance, this.#scratch);
-    return { findings, callerChanges: this.#governance.callerChanges };
+    return { checkpoint: this.#checkpoint, findings, callerChanges: this.#governance.callerChanges };
   }
 
   /** Returns the place after the last line. */

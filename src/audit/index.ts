@@ -1,6 +1,7 @@
 /** Exports and their offline audit. */
 import { access, constants } from "node:fs/promises";
 import { dirname } from "node:path";
+import type { Checkpoint } from "../evidence/checkpoint.js";
 import type { ExecutionStatus, Submitter, Transaction } from "../evidence/documents.js";
 import type { Keys } from "../evidence/keys.js";
 import { type AuditOptions, type Examination, examine } from "./auditor.js";
@@ -18,11 +19,12 @@ export interface ExportedTransaction {
   transaction?: Transaction;
   caller?: Submitter;
   executionStatus: ExecutionStatus;
+  intentHash?: string;
   erased?: boolean;
 }
 
 export interface AuditedExport {
-  origin: string;
+  checkpoint: Checkpoint;
   /** Each with its final status. */
   transactions: Iterable<ExportedTransaction>;
   governance: Pick<Findings, "keys"> & Pick<Examination, "callerChanges">;
@@ -51,19 +53,19 @@ export async function readExport<Result>(
 ): Promise<Result> {
   const scratch = new Scratch();
   try {
-    const { findings, callerChanges } = await examine({ dir, keys }, scratch, true).catch((error) => {
+    const { checkpoint, findings, callerChanges } = await examine({ dir, keys }, scratch, true).catch((error) => {
       throw new Error(formatReport(reportOf(error)));
     });
     const governance = { keys: findings.keys, callerChanges };
-    return await use({ origin: findings.origin, transactions: transactionsIn(scratch), governance });
+    return await use({ checkpoint, transactions: transactionsIn(scratch), governance });
   } finally {
     scratch.close();
   }
 }
 
 function* transactionsIn(scratch: Scratch): Generator<ExportedTransaction> {
-  for (const { id, transaction, caller, standing } of scratch.transactions()) {
-    yield { id, transaction, caller, executionStatus: standing.executionStatus, erased: standing.erased };
+  for (const { id, transaction, caller, standing, intentHash } of scratch.transactions()) {
+    yield { id, transaction, caller, executionStatus: standing.executionStatus, intentHash, erased: standing.erased };
   }
 }
 

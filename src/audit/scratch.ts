@@ -23,6 +23,7 @@ export interface Trail {
 export interface AuditedTransaction extends Description {
   id: string;
   standing: Standing;
+  intentHash?: string;
 }
 
 /** Most transactions end within a few lines of their start, and so are written once. */
@@ -103,9 +104,9 @@ export class Scratch {
        WHERE @list IS NULL OR list = @list ORDER BY rank LIMIT @limit`,
     );
     for (const row of rows.iterate({ list: list ?? null, limit })) {
-      const { id, standing } = JSON.parse(row.trail);
+      const { id, standing, intentHash } = JSON.parse(row.trail);
       const providerReference = row.reference ? JSON.parse(row.reference) : undefined;
-      yield { id, standing, providerReference, ...JSON.parse(row.description ?? "{}") };
+      yield { id, standing, intentHash, providerReference, ...JSON.parse(row.description ?? "{}") };
     }
   }
 

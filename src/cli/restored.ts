@@ -1,5 +1,7 @@
 import { readExport } from "../audit/index.js";
+import type { Checkpoint } from "../evidence/checkpoint.js";
 import { counted } from "../evidence/format.js";
+import type { Gateway } from "../gateway/gateway.js";
 import type { Recovery } from "../gateway/repair/restore.js";
 import { onDatabase } from "./database.js";
 import { readGivenKeys } from "./key-files.js";
@@ -20,25 +22,39 @@ export async function restored(
     if (!force && !gateway.pause.read().restoredBackup) throw new Error(NO_SIGN);
     const recovery = await (dir === undefined
       ? gateway.acceptRestore(author, note)
-      : readExport(dir, keys, ({ origin, transactions, governance }) => {
-          if (origin !== gateway.origin) throw new Error(`${dir} is an export of ${origin}, not of ${gateway.origin}.`);
+      : readExport(dir, keys, async ({ checkpoint, transactions, governance }) => {
+          await weighExport(gateway, dir, checkpoint, force);
           return gateway.acceptRestore(author, note, transactions, governance);
         }));
     if (dir !== undefined) report(recovery, dir);
     print(
       `Ended ${counted(recovery.endedWaits, "wait")} for approval. Any with no known outcome is UNKNOWN: see \`counterfoil intents list\`.`,
-      "The restoration is signed, and the nodes go on from here.",
+      "The restoration is signed, and within a second the nodes go on from here.",
     );
     tell(
       `WARNING: the database does not know what was sent after the ${dir === undefined ? "backup" : "export"} was made.`,
       "If an agent retries one of those ids, or asks again for the same target, it MAY BE SENT TWICE.",
-      "New callers and keys, pauses and policies are as they were in the backup: make later changes to them again.",
-      `Revocations, rotations and erasures since the ${dir === undefined ? "backup" : "export"} are UNDONE: make them again.`,
+      "New callers, signing keys, pauses and policies are as they were in the backup: make later changes to them again.",
+      `Revocations, new API keys and erasures since the ${dir === undefined ? "backup" : "export"} are UNDONE: make them again.`,
     );
   });
 }
 
-function report({ recoveredIds, erasedAgain, notErased, uncounted, revocations }: Recovery, dir: string): void {
+async function weighExport(gateway: Gateway, dir: string, checkpoint: Checkpoint, force?: boolean): Promise<void> {
+  const { origin } = checkpoint;
+  if (origin !== gateway.origin) throw new Error(`${dir} is an export of ${origin}, not of ${gateway.origin}.`);
+  const { isNews, documentsBeyond } = await gateway.reachOf(checkpoint);
+  if (!isNews) {
+    const stale = `${dir} is no later than the backup, and holds nothing that the database lost.`;
+    if (!force) throw new Error(`${stale} Nothing was changed. Give a later export. If there is none, add --force.`);
+    tell(`WARNING: ${stale}`);
+  } else if (documentsBeyond > 0) {
+    tell(`WARNING: ${dir} ends ${counted(documentsBeyond, "document")} before the last that this node saw.`);
+  }
+}
+
+function report(recovery: Recovery, dir: string): void {
+  const { recoveredIds, erasedAgain, notErased, uncounted, releasedTwice, revocations } = recovery;
   print(
     `Recovered ${counted(recoveredIds, "transaction")} from ${dir}.`,
     erasedAgain > 0 ? `Erased ${counted(erasedAgain, "transaction")} again.` : [],
@@ -49,11 +65,16 @@ function report({ recoveredIds, erasedAgain, notErased, uncounted, revocations }
     recoveredIds > 0
       ? "Keep the export: it alone holds their records and provider references. Those without an intent are NOT PROBED."
       : [],
+    listed("WARNING: these were RELEASED TWICE, before the restore and since. Check each at its target", releasedTwice),
     listed(
       "WARNING: the duplicate guard and the limits CANNOT COUNT these ids, which the backup lacks and the export holds erased",
       uncounted,
     ),
     listed("WARNING: NOT ERASED again, because they are not settled here. Settle each, then erase it", notErased),
+    listed(
+      "WARNING: the backup lacks these signing keys. Unless you have rotated since, a RETIRED KEY signs again: run `counterfoil keys rotate`",
+      revocations?.lostKeys,
+    ),
     listed(
       "WARNING: these revoked admins are ADMINS AGAIN, without a working API key. See `counterfoil changes list`, or add an admin and revoke them",
       revocations?.adminsToRemove,

@@ -21,7 +21,7 @@ import * as queries from "./reading/queries.js";
 import { Readiness } from "./reading/readiness.js";
 import { dryRun, replay } from "./reading/what-if.js";
 import { acknowledge, correct, finalize, probeNow, resolve } from "./repair/operations.js";
-import { acceptRestore } from "./repair/restore.js";
+import { acceptRestore, reachOf } from "./repair/restore.js";
 import { RestoreGuard } from "./repair/restore-guard.js";
 import { startSweeper } from "./sweeper.js";
 import { Background } from "./timing/background.js";
@@ -152,6 +152,7 @@ export class Gateway {
   };
 
   readonly erase = this.#with(erase);
+  readonly reachOf = this.#with(reachOf);
   readonly acceptRestore = this.#with(acceptRestore);
 
   readonly status = {

@@ -280,7 +280,7 @@ describe("what an audit gives", () => {
     const read = await readExport(dir, keys, all);
     expect(read.map(({ id }) => id)).toEqual(["paid", "lost", "overturned", "gone", "live"]);
     const { transaction, decision } = request("lost");
-    expect(read[1]).toEqual({ id: "lost", transaction, caller: decision.caller, executionStatus: "UNKNOWN" });
+    expect(read[1]).toMatchObject({ id: "lost", transaction, caller: decision.caller, executionStatus: "UNKNOWN" });
     expect(read[3]).toEqual({ id: "gone", executionStatus: "EXECUTED", erased: true });
     await expect(readExport(dir, {}, all)).rejects.toThrow("line 1");
   });

@@ -197,6 +197,7 @@ test("restored marks a later export's ids as used, so a retry sends nothing", as
   const { dir, agent, target } = deployment;
   const run = commandsIn(dir);
   save(dir, { "default.pem": deployment.publicKeys().default, "other.pem": newKeyPair().publicKey });
+  await succeeds(run("export earlier"));
   await deployment.stop();
   cpSync(join(dir, "data"), join(dir, "backup"), { recursive: true });
   await deployment.start();
@@ -205,6 +206,7 @@ test("restored marks a later export's ids as used, so a retry sends nothing", as
   await agent.execute(refund({ businessTransactionId: "gone" }));
   await succeeds(run("erase gone"));
   await succeeds(run("export later"));
+  await agent.execute(refund());
   await deployment.stop();
   rmSync(join(dir, "data"), { recursive: true });
   cpSync(join(dir, "backup"), join(dir, "data"), { recursive: true });
@@ -212,11 +214,12 @@ test("restored marks a later export's ids as used, so a retry sends nothing", as
 
   await fails(run("resume"), /NOT RESUMED/);
   await fails(run("restored --note Disk --export later --key other.pem"), /audit failed/);
+  await fails(run("restored --note Disk --export earlier --key default.pem"), /no later than the backup.*--force/);
   expect((await agent.execute(request)).body.code).toBe("PAUSED");
   expect(await run("restored --note Disk --export later --key default.pem")).toMatchObject({
     code: 0,
     stdout: expect.stringContaining("Recovered 2 transactions"),
-    stderr: expect.stringMatching(/Keep the export.*\n.*CANNOT COUNT.*\n {2}gone\n/),
+    stderr: expect.stringMatching(/later ends 3 documents before.*\nKeep the export.*\n.*CANNOT COUNT.*\n {2}gone\n/),
   });
   await expect.poll(async () => (await agent.execute(refund())).status).toBe(200);
   expect((await agent.execute(request)).body.executionStatus).toBe("EXECUTED");

@@ -96,3 +96,21 @@ test("an export of another deployment with the same origin is refused", async ()
   await expect((await exportOf(other, d))()).rejects.toThrow("another deployment");
   expect(await d.audit()).toMatchObject({ transactions: 0, restorations: [] });
 });
+
+test("an id that a node released again, unaware of the restore, is named, and so is a lost signing key", async () => {
+  const d = await startScenario();
+  await d.send();
+  const restore = await backUp(d, "data/counterfoil.db");
+  const [retried] = [await d.send(), await d.send()];
+  await d.gateway.keys.rotate(tester);
+  const [, lostKey] = d.gateway.keys.list();
+  const goOn = await exportOf(d);
+  await restore();
+  await d.restart({ config: { stateDir: "new-state" } });
+  await d.agent.execute(retried.request);
+
+  // Taken off the target's list, which every scenario checks for repeats.
+  expect(d.target.releases.pop().id).toBe(retried.id);
+  expect(d.target.releasesOf(retried.id)).toHaveLength(1);
+  expect(await goOn()).toMatchObject({ releasedTwice: [retried.id], revocations: { lostKeys: [lostKey.keyId] } });
+});

@@ -46,7 +46,7 @@ test(
 onBothStores("The page's backup and restore", (newDatabase, store) => {
   const runnable = store !== "SQLite" || needs("Backing up SQLite", "sqlite3", findProgram("sqlite3"));
 
-  test.runIf(runnable)("pause the node, and then send no forgotten id again", PATIENT, async () => {
+  test.runIf(runnable)("send no forgotten id again", PATIENT, async () => {
     const database = await newDatabase();
     const cluster = await startCluster(defer, { database });
     const [node] = cluster.nodes;
@@ -65,11 +65,10 @@ onBothStores("The page's backup and restore", (newDatabase, store) => {
 
     if (store !== "SQLite") await query(database, "DROP SCHEMA public CASCADE; CREATE SCHEMA public");
     await follow(`restore-${store}`);
-    await node.start();
-    expect((await cluster.execute(forgotten)).body.code).toBe("PAUSED");
     await follow("restored");
+    await node.start();
 
-    await expect.poll(async () => (await cluster.execute(refund())).status).toBe(200);
+    expect((await cluster.execute(refund())).status).toBe(200);
     for (const request of [kept, forgotten])
       expect((await cluster.execute(request)).body.executionStatus).toBe("EXECUTED");
     expect(cluster.ledger).toHaveLength(3);

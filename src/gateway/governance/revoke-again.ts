@@ -17,6 +17,8 @@ export interface ExportedGovernance {
 
 export interface Revocations {
   revokedKeys: string[];
+  /** Signing keys that the export introduces and the database lacks, so the keys that they replaced sign again. */
+  lostKeys: string[];
   revokedCallers: string[];
   /** Admins whose removal waits for signatures, or would leave too few. Their API keys no longer work. */
   adminsToRemove: string[];
@@ -35,6 +37,7 @@ export async function revokeAgain(
   await context.governance.refresh();
   const done: Revocations = {
     revokedKeys: keysToRevoke(context, keys),
+    lostKeys: keys.filter(({ keyId }) => !context.governance.state.keys.has(keyId)).map(({ keyId }) => keyId),
     revokedCallers: [],
     adminsToRemove: [],
     callersToRotate: [],

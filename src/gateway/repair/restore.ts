@@ -1,8 +1,10 @@
 /** How an operator goes on after a backup was restored. */
 import { GatewayError } from "../../api/errors.js";
 import { canonical, sha256 } from "../../evidence/canonical.js";
+import { parseCheckpoint } from "../../evidence/checkpoint.js";
 import type { Author, ExecutionStatus, RecoveredContent, Submitter, Transaction } from "../../evidence/documents.js";
 import { hasOutcome, type Standing, type TransactionDocument } from "../../evidence/lifecycle.js";
+import type { Tree } from "../../evidence/merkle.js";
 import { draft } from "../../evidence/seal.js";
 import type { Context } from "../context.js";
 import { missingCharges } from "../governance/backfill.js";
@@ -10,7 +12,7 @@ import { type ExportedGovernance, type Revocations, revokeAgain } from "../gover
 import type { Charge, StoredTransaction } from "../ports/store.js";
 import { everyTransaction } from "../reading/queries.js";
 import { amend } from "../transactions/amend.js";
-import { heading, targetKeyOf } from "../transactions/documents.js";
+import { entryOf, heading, targetKeyOf } from "../transactions/documents.js";
 import { erase, partialRequest } from "../transactions/erase.js";
 import { blank, changeOf, placed } from "../transactions/progress.js";
 
@@ -22,6 +24,7 @@ export interface Exported {
   transaction?: Transaction;
   caller?: Submitter;
   executionStatus: ExecutionStatus;
+  intentHash?: string;
   erased?: boolean;
 }
 
@@ -35,7 +38,22 @@ export interface Recovery {
   notErased: string[];
   /** Lost, and erased in the export. Nothing says what they were, so neither the guard nor a limit counts them. */
   uncounted: string[];
+  /** Released again since the restore, by a node that had not noticed it. */
+  releasedTwice: string[];
   revocations?: Revocations;
+}
+
+/** How far an export reaches: whether it holds anything that the database lacks, and what this node saw beyond it. */
+export async function reachOf(
+  { restoreGuard, store }: Context,
+  exported: Tree,
+): Promise<{ isNews: boolean; documentsBeyond: number }> {
+  const { size } = await store.log.head();
+  const seen = restoreGuard.checkpoint ? parseCheckpoint(restoreGuard.checkpoint).size : 0;
+  return {
+    isNews: !(await restoreGuard.logExtends(exported, size)),
+    documentsBeyond: Math.max(seen - exported.size, 0),
+  };
 }
 
 /** Does again what the export shows revoked or erased, marks its ids as used, then signs that the deployment goes on. */
@@ -53,6 +71,7 @@ export async function acceptRestore(
     erasedAgain: 0,
     notErased: [],
     uncounted: [],
+    releasedTwice: [],
     revocations,
   };
   let page: Exported[] = [];
@@ -101,6 +120,7 @@ async function recover(context: Context, exported: Exported, author: Author, rec
 
   const known = await context.commits.load(id);
   if (known) {
+    if (isSecondRelease(known, exported)) recovery.releasedTwice.push(id);
     const after = await amend(context, known, (stored, standing, now) => {
       if (!addsTo(standing, exported)) return {};
       return { documents: [document(now)], charges: charges(stored, now), mustSign: true };
@@ -134,6 +154,12 @@ async function recover(context: Context, exported: Exported, author: Author, rec
   }
   await context.governance.refresh();
   return recover(context, exported, author, recovery);
+}
+
+function isSecondRelease(known: StoredTransaction, exported: Exported): boolean {
+  const intentHashes = [entryOf(known, "intent")?.hash, exported.intentHash];
+  const statuses = [known.status, exported.executionStatus];
+  return intentHashes.every(Boolean) && intentHashes[0] !== intentHashes[1] && !statuses.includes("NOT_EXECUTED");
 }
 
 /** The database may have learnt more since the export, so nothing here unsays a payment or the target's own word. */
