@@ -12,6 +12,10 @@ export function exportTo(dir: string, options: ConfigOption): Promise<void> {
     const lines = until(stopSignal(), source.lines);
     const { size } = await withProgress("Exported", (onProgress) => writeExport(dir, { ...source, lines }, onProgress));
     print(`Exported ${counted(size, "document")} to ${dir}.`);
+    // So that a schedule does not take it for the successor of an export that holds more.
+    if (gateway.pause.read().restoredBackup) {
+      throw new Error("INCOMPLETE: the database has lost history that this node saw. Keep the earlier exports.");
+    }
   });
 }
 

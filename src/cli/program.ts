@@ -130,7 +130,7 @@ function upkeep(program: Command): void {
     .requiredOption("--note <text>", "what happened, for the log", text)
     .option("--export <dir>", "an export made after the backup, to take back its ids, erasures and revocations")
     .option("--key <key>", TRUSTED_KEY_HELP, collect)
-    .option("--force", "go on even if this node saw no sign of a restore, or the export is no later than the backup")
+    .option("--force", "go on even if this node saw no sign of a restore")
     .action(lazy(() => import("./restored.js"))("restored"));
 }
 

@@ -1,5 +1,6 @@
-import { readExport } from "../audit/index.js";
-import type { Checkpoint } from "../evidence/checkpoint.js";
+import { type AuditedExport, readExport } from "../audit/index.js";
+import { parseCheckpoint } from "../evidence/checkpoint.js";
+import type { Author } from "../evidence/documents.js";
 import { counted } from "../evidence/format.js";
 import type { Gateway } from "../gateway/gateway.js";
 import type { Recovery } from "../gateway/repair/restore.js";
@@ -9,8 +10,8 @@ import type { ConfigOption } from "./program.js";
 import { print, tell, UsageError } from "./terminal.js";
 
 const NO_SIGN =
-  "This node's stateDir shows no sign of a restored backup, so nothing was changed. A node can miss a restore: " +
-  "if there was one, add --force. That ends every wait for approval as UNKNOWN, for good.";
+  "This node's stateDir shows no sign of a restored backup that is still to be dealt with, so nothing was changed. " +
+  "A node can miss a restore: if there was one, add --force. That ends every wait for approval as UNKNOWN, for good.";
 
 export async function restored(
   options: ConfigOption & { note: string; export?: string; key?: string[]; force?: boolean },
@@ -20,15 +21,12 @@ export async function restored(
   const keys = await readGivenKeys(key);
   await onDatabase(options, async (gateway, author) => {
     if (!force && !gateway.pause.read().restoredBackup) throw new Error(NO_SIGN);
-    const recovery = await (dir === undefined
-      ? gateway.acceptRestore(author, note)
-      : readExport(dir, keys, async ({ checkpoint, transactions, governance }) => {
-          await weighExport(gateway, dir, checkpoint, force);
-          return gateway.acceptRestore(author, note, transactions, governance);
-        }));
-    if (dir !== undefined) report(recovery, dir);
+    const recovery =
+      dir === undefined ? undefined : await readExport(dir, keys, (audited) => takeBack(gateway, author, dir, audited));
+    const endedWaits =
+      (recovery?.endedWaits ?? 0) + (await gateway.acceptRestore(author, note, recovery?.recoveredIds));
     print(
-      `Ended ${counted(recovery.endedWaits, "wait")} for approval. Any with no known outcome is UNKNOWN: see \`counterfoil intents list\`.`,
+      `Ended ${counted(endedWaits, "wait")} for approval. Any with no known outcome is UNKNOWN: see \`counterfoil intents list\`.`,
       "The restoration is signed, and within a second the nodes go on from here.",
     );
     tell(
@@ -40,17 +38,26 @@ export async function restored(
   });
 }
 
-async function weighExport(gateway: Gateway, dir: string, checkpoint: Checkpoint, force?: boolean): Promise<void> {
-  const { origin } = checkpoint;
+async function takeBack(gateway: Gateway, author: Author, dir: string, audited: AuditedExport): Promise<Recovery> {
+  const { origin, size, root } = audited.checkpoint;
   if (origin !== gateway.origin) throw new Error(`${dir} is an export of ${origin}, not of ${gateway.origin}.`);
-  const { isNews, documentsBeyond } = await gateway.reachOf(checkpoint);
-  if (!isNews) {
-    const stale = `${dir} is no later than the backup, and holds nothing that the database lost.`;
-    if (!force) throw new Error(`${stale} Nothing was changed. Give a later export. If there is none, add --force.`);
-    tell(`WARNING: ${stale}`);
-  } else if (documentsBeyond > 0) {
-    tell(`WARNING: ${dir} ends ${counted(documentsBeyond, "document")} before the last that this node saw.`);
+  const recovery = await gateway.takeBack(author, audited.transactions, audited.governance);
+  report(recovery, dir);
+
+  const remembered = gateway.status.rememberedCheckpoint();
+  const seen = remembered === undefined ? undefined : parseCheckpoint(remembered);
+  if (seen?.root.equals(root)) return recovery;
+  // A wait ends whatever the export's age, so it proves nothing.
+  if (recovery.recoveredIds === recovery.endedWaits && recovery.releasedTwice.length === 0) {
+    throw new Error(
+      `NOT RESUMED: ${dir} holds no transaction that the database lacks, so it may be older than the backup. ` +
+        "Give a later export. If there is none, leave out --export and --key.",
+    );
   }
+  if (seen && seen.size > size) {
+    tell(`WARNING: ${dir} ends ${counted(seen.size - size, "document")} before the last that this node saw.`);
+  }
+  return recovery;
 }
 
 function report(recovery: Recovery, dir: string): void {

@@ -21,7 +21,7 @@ import * as queries from "./reading/queries.js";
 import { Readiness } from "./reading/readiness.js";
 import { dryRun, replay } from "./reading/what-if.js";
 import { acknowledge, correct, finalize, probeNow, resolve } from "./repair/operations.js";
-import { acceptRestore, reachOf } from "./repair/restore.js";
+import { acceptRestore, takeBack } from "./repair/restore.js";
 import { RestoreGuard } from "./repair/restore-guard.js";
 import { startSweeper } from "./sweeper.js";
 import { Background } from "./timing/background.js";
@@ -152,10 +152,11 @@ export class Gateway {
   };
 
   readonly erase = this.#with(erase);
-  readonly reachOf = this.#with(reachOf);
+  readonly takeBack = this.#with(takeBack);
   readonly acceptRestore = this.#with(acceptRestore);
 
   readonly status = {
+    rememberedCheckpoint: (): string | undefined => this.#context.restoreGuard.checkpoint,
     whyNotReady: (): Promise<string | undefined> => this.#readiness.fault(),
     checkSigner: (): Promise<void> => this.#context.notary.check(),
     counts: this.#with(health),

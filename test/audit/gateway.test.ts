@@ -177,9 +177,10 @@ it("reports a restore, and fails against a checkpoint from the stretch that was 
   await submit(deployment.agent);
   const before = await exported(deployment);
   await copyWhileStopped(backup, data);
-  await readExport(before, firstKey(deployment), ({ transactions }) =>
-    deployment.gateway.acceptRestore(tester, "The disk failed.", transactions),
+  const { recoveredIds } = await readExport(before, firstKey(deployment), ({ transactions }) =>
+    deployment.gateway.takeBack(tester, transactions),
   );
+  await deployment.gateway.acceptRestore(tester, "The disk failed.", recoveredIds);
 
   expect(await passed(deployment)).toMatchObject({
     statuses: { EXECUTED: 1 },

@@ -214,12 +214,13 @@ test("restored marks a later export's ids as used, so a retry sends nothing", as
 
   await fails(run("resume"), /NOT RESUMED/);
   await fails(run("restored --note Disk --export later --key other.pem"), /audit failed/);
-  await fails(run("restored --note Disk --export earlier --key default.pem"), /no later than the backup.*--force/);
+  await fails(run("restored --note Disk --export earlier --key default.pem --force"), /NOT RESUMED.*older than/);
+  await fails(run("export rewound"), /INCOMPLETE/);
   expect((await agent.execute(request)).body.code).toBe("PAUSED");
   expect(await run("restored --note Disk --export later --key default.pem")).toMatchObject({
     code: 0,
     stdout: expect.stringContaining("Recovered 2 transactions"),
-    stderr: expect.stringMatching(/later ends 3 documents before.*\nKeep the export.*\n.*CANNOT COUNT.*\n {2}gone\n/),
+    stderr: expect.stringMatching(/Keep the export.*\n.*CANNOT COUNT.*\n {2}gone\n.*later ends 3 documents before/),
   });
   await expect.poll(async () => (await agent.execute(refund())).status).toBe(200);
   expect((await agent.execute(request)).body.executionStatus).toBe("EXECUTED");

@@ -158,7 +158,8 @@ onBothStores("the history", (newDatabase, store) => {
     await restore();
     expect(gist(await d.send())).toBe("503 PAUSED");
 
-    expect(await d.gateway.acceptRestore(tester, "From the last export.", exported)).toMatchObject({ recoveredIds: 3 });
+    expect(await d.gateway.takeBack(tester, exported)).toMatchObject({ recoveredIds: 3 });
+    await d.gateway.acceptRestore(tester, "From the last export.", 3);
     await expect.poll(async () => gist(await d.send())).toBe("200 EXECUTED");
     expect((await d.send()).body.code).toBe("LIMIT_EXCEEDED");
     for (const { request } of [approved, executed]) expect(gist(await d.agent.execute(request))).toBe("200 EXECUTED");

@@ -11,9 +11,11 @@ const ADMIN = { human: true, roles: ["admin"] };
 async function exportOf(source, d = source) {
   const [dir, keys] = [await source.export(), source.publicKeys()];
   return () =>
-    readExport(dir, keys, ({ transactions, governance }) =>
-      d.gateway.acceptRestore(tester, "From the last export.", transactions, governance),
-    );
+    readExport(dir, keys, async ({ transactions, governance }) => {
+      const recovery = await d.gateway.takeBack(tester, transactions, governance);
+      await d.gateway.acceptRestore(tester, "From the last export.", recovery.recoveredIds);
+      return recovery;
+    });
 }
 
 onBothStores("going on from a later export", (newDatabase) => {

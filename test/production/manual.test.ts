@@ -58,6 +58,7 @@ onBothStores("The page's backup and restore", (newDatabase, store) => {
     };
     const [kept, forgotten] = [refund(), refund()];
     await cluster.execute(kept);
+    await follow("save-key");
     await follow(`back-up-${store}`);
     await cluster.execute(forgotten);
     await node.stop();

@@ -1,7 +1,6 @@
 /** A restored backup forgets ids that were used, and a retry of one would be sent again. This notices, and pauses. */
 
 import { parseCheckpoint } from "../../evidence/checkpoint.js";
-import type { Tree } from "../../evidence/merkle.js";
 import type { Context } from "../context.js";
 import type { Remembered } from "../ports/runtime.js";
 import { shared } from "../timing/batcher.js";
@@ -54,18 +53,12 @@ export class RestoreGuard {
     if (asked && asked.hash !== foundHash && asked.acceptances === this.#acceptances) this.#trip();
   }
 
-  async logExtends({ size, root }: Tree, logSize: number): Promise<boolean> {
-    if (size > logSize) return false;
-    const [found] = await this.#context.log.rootsOf([[0, size]]);
-    return root.equals(found as Buffer);
-  }
-
   async #check(): Promise<void> {
     const { store, governance, memory, logger } = this.#context;
     const { size, checkpoint } = await store.log.head();
     const old = this.#remembered;
     if (!this.fault && this.witness && old?.checkpoint === checkpoint?.note) return;
-    const isRewound = !this.fault && old && !(await this.logExtends(parseCheckpoint(old.checkpoint), size));
+    const isRewound = !this.fault && old && !(await this.#extends(old.checkpoint, size));
 
     const restorations = [...governance.state.restorations];
     const isAccepted = restorations.some((hash) => !old?.restorations.includes(hash));
@@ -86,6 +79,13 @@ export class RestoreGuard {
     const remembered = { checkpoint: checkpoint.note, restorations };
     this.#remembered = remembered;
     if (this.#keeping) await memory.write(remembered);
+  }
+
+  async #extends(note: string, logSize: number): Promise<boolean> {
+    const { size, root } = parseCheckpoint(note);
+    if (size > logSize) return false;
+    const [found] = await this.#context.log.rootsOf([[0, size]]);
+    return root.equals(found as Buffer);
   }
 
   #trip(): void {

@@ -1,10 +1,8 @@
 /** How an operator goes on after a backup was restored. */
 import { GatewayError } from "../../api/errors.js";
 import { canonical, sha256 } from "../../evidence/canonical.js";
-import { parseCheckpoint } from "../../evidence/checkpoint.js";
 import type { Author, ExecutionStatus, RecoveredContent, Submitter, Transaction } from "../../evidence/documents.js";
 import { hasOutcome, type Standing, type TransactionDocument } from "../../evidence/lifecycle.js";
-import type { Tree } from "../../evidence/merkle.js";
 import { draft } from "../../evidence/seal.js";
 import type { Context } from "../context.js";
 import { missingCharges } from "../governance/backfill.js";
@@ -31,7 +29,7 @@ export interface Exported {
 export interface Recovery {
   /** How many transactions the database had lost, or lost the outcome of. */
   recoveredIds: number;
-  /** How many requests awaited approval here, and no longer do. */
+  /** How many of those awaited approval here, and no longer do. */
   endedWaits: number;
   erasedAgain: number;
   /** Erased in the export, and not settled here. */
@@ -43,25 +41,11 @@ export interface Recovery {
   revocations?: Revocations;
 }
 
-/** How far an export reaches: whether it holds anything that the database lacks, and what this node saw beyond it. */
-export async function reachOf(
-  { restoreGuard, store }: Context,
-  exported: Tree,
-): Promise<{ isNews: boolean; documentsBeyond: number }> {
-  const { size } = await store.log.head();
-  const seen = restoreGuard.checkpoint ? parseCheckpoint(restoreGuard.checkpoint).size : 0;
-  return {
-    isNews: !(await restoreGuard.logExtends(exported, size)),
-    documentsBeyond: Math.max(seen - exported.size, 0),
-  };
-}
-
-/** Does again what the export shows revoked or erased, marks its ids as used, then signs that the deployment goes on. */
-export async function acceptRestore(
+/** Does again what the export shows revoked or erased, and marks its ids as used. Safe to run twice. */
+export async function takeBack(
   context: Context,
   author: Author,
-  note: string,
-  exported: AsyncIterable<Exported> | Iterable<Exported> = [],
+  exported: AsyncIterable<Exported> | Iterable<Exported>,
   governance?: ExportedGovernance,
 ): Promise<Recovery> {
   const revocations = governance && (await revokeAgain(context, author, governance));
@@ -82,17 +66,23 @@ export async function acceptRestore(
   };
   for await (const each of exported) if (page.push(each) === AT_ONCE) await flush();
   await flush();
+  return recovery;
+}
 
-  // A request that waits in the backup may have been approved and released since, so it must not be released again.
-  for await (const waiting of everyTransaction(context, { waitingFor: "APPROVAL" })) {
-    page = waiting.map(({ id }) => ({ id, executionStatus: "PENDING" }));
-    await flush();
-  }
-
-  const { recoveredIds } = recovery;
+/** Ends every wait for approval, and signs that the deployment goes on. Resolves to how many waits it ended. */
+export async function acceptRestore(context: Context, author: Author, note: string, takenBack = 0): Promise<number> {
+  const waits = await takeBack(context, author, waitsIn(context));
+  const recoveredIds = takenBack + waits.recoveredIds;
   const abandonedCheckpoint = context.restoreGuard.checkpoint ?? "";
   await context.governance.record(author, () => [{ kind: "restoration", abandonedCheckpoint, recoveredIds, note }]);
-  return recovery;
+  return waits.endedWaits;
+}
+
+/** A request that waits in the backup may have been approved and released since, so it must not be released again. */
+async function* waitsIn(context: Context): AsyncGenerator<Exported> {
+  for await (const page of everyTransaction(context, { waitingFor: "APPROVAL" })) {
+    for (const { id } of page) yield { id, executionStatus: "PENDING" };
+  }
 }
 
 async function eraseAgain(context: Context, id: string, author: Author, recovery: Recovery): Promise<void> {

@@ -59,7 +59,8 @@ export class Restore {
   }
 
   async accept(gateway) {
-    await gateway.acceptRestore(AUTHOR, "The disk was replaced.", this.#exported);
+    const { recoveredIds } = await gateway.takeBack(AUTHOR, this.#exported ?? []);
+    await gateway.acceptRestore(AUTHOR, "The disk was replaced.", recoveredIds);
     this.#accepted = true;
     this.#world.checkpoints.length = this.#checkpointsAtBackup;
   }
