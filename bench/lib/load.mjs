@@ -57,9 +57,15 @@ export async function secondsFor(work) {
   return (performance.now() - startedAt) / 1000;
 }
 
-/** The median of `count` calls made one after another, in milliseconds. */
+/** Each call's median of `count`, in milliseconds. They take turns, so that a noisy moment falls on all alike. */
+export async function mediansMs(count, calls) {
+  const times = calls.map(() => []);
+  for (let index = 0; index < count; index++) {
+    for (const [at, call] of calls.entries()) times[at].push((await secondsFor(() => call(index))) * 1000);
+  }
+  return times.map(median);
+}
+
 export async function medianMs(count, call) {
-  const times = [];
-  for (let index = 0; index < count; index++) times.push((await secondsFor(() => call(index))) * 1000);
-  return median(times);
+  return (await mediansMs(count, [call]))[0];
 }

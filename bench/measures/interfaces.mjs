@@ -7,7 +7,7 @@ import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { Pool } from "undici";
 import { CounterfoilClient } from "../../dist/client/index.js";
 import { CLI, refund, startCounterfoil } from "../lib/counterfoil.mjs";
-import { median, medianMs, run, secondsFor, warm } from "../lib/load.mjs";
+import { medianMs, mediansMs, run, warm } from "../lib/load.mjs";
 import { afterMeasure, startTarget } from "../lib/processes.mjs";
 
 const CALLS = 500;
@@ -75,14 +75,15 @@ export async function interfaces(report) {
       new StdioClientTransport({ command: process.execPath, args: [CLI, "mcp"], env }),
     ),
   };
-  const small = {};
-  for (const [name, call] of Object.entries(ways)) {
-    await medianMs(2 * CALLS, () => call());
-    small[name] = await medianMs(CALLS, () => call());
-    report.figure(`An action through ${name}`, small[name], "ms");
-    report.figure("… with 300 kB of parameters", await medianMs(30, () => call(300_000)), "ms");
+  const names = Object.keys(ways);
+  const callsOf = (size) => names.map((name) => () => ways[name](size));
+  await mediansMs(2 * CALLS, callsOf());
+  const [smallMs, largeMs] = [await mediansMs(CALLS, callsOf()), await mediansMs(30, callsOf(300_000))];
+  for (const [index, name] of names.entries()) {
+    report.figure(`An action through ${name}`, smallMs[index], "ms");
+    report.figure("… with 300 kB of parameters", largeMs[index], "ms");
   }
-  report.atMost("Median of a call over /mcp, against /execute", small["/mcp"] / small.HTTP, 2.5, "×");
+  report.atMost("Median of a call over /mcp, against /execute", smallMs[names.indexOf("/mcp")] / smallMs[0], 2.5, "×");
 
   const python = { ...env, PYTHONPATH: join(import.meta.dirname, "../../python/src") };
   const { stdout } = await run("python3", [join(import.meta.dirname, "../lib/sdk.py")], { env: python });
@@ -144,13 +145,8 @@ export async function commands(report) {
   await system.stop();
 
   const starts = [["empty.js"], [CLI, "verify", "record.json", "--key", "key.pem"], [CLI, "--help"]];
-  const times = starts.map(() => []);
-  for (let round = 0; round < 21; round++) {
-    for (const [index, args] of starts.entries()) {
-      times[index].push(await secondsFor(() => run(process.execPath, args, { cwd: system.dir })));
-    }
-  }
-  const [bare, verify, help] = times.map(median);
+  const calls = starts.map((args) => () => run(process.execPath, args, { cwd: system.dir }));
+  const [bare, verify, help] = await mediansMs(21, calls);
   report.atMost("`counterfoil verify`, against a bare `node` start", verify / bare, 3, "×");
   report.atMost("`counterfoil --help`, against the same", help / bare, 3, "×");
 }
