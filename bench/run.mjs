@@ -17,9 +17,6 @@ const names = positionals.length > 0 ? positionals : Object.keys(MEASURES);
 const unknownName = names.find((name) => !Object.hasOwn(MEASURES, name));
 if (unknownName)
   throw new Error(`There is no measure ${unknownName}. Choose from ${Object.keys(MEASURES).join(", ")}.`);
-if (names.includes("peers") && !process.env.PEER_NODE && Number.parseInt(process.versions.node, 10) < 22) {
-  throw new Error("Restate's SDK needs Node 22 or later. Run this on such a Node, or name one in PEER_NODE.");
-}
 process.on("SIGINT", () => cleanUp().finally(() => process.exit(130)));
 
 const report = createReport();

@@ -3,9 +3,6 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fetchJson, freePort, scratchFolder, start, until } from "../lib/processes.mjs";
 
-/** Restate's SDK needs Node 22 or later. */
-const PEER_NODE = process.env.PEER_NODE ?? process.execPath;
-
 async function ready(name, target, executeUrl) {
   await until(() => fetchJson(executeUrl, { businessTransactionId: "smoke" }));
   return { name, target, executeUrl };
@@ -14,7 +11,7 @@ async function ready(name, target, executeUrl) {
 export async function startDbos(target, databaseUrl) {
   const port = await freePort();
   const env = { PORT: port, TARGET_URL: target.url, DATABASE_URL: databaseUrl };
-  start(PEER_NODE, [join(import.meta.dirname, "dbos.mjs")], { env });
+  start(process.execPath, [join(import.meta.dirname, "dbos.mjs")], { env });
   return ready("DBOS", target, `http://127.0.0.1:${port}/execute`);
 }
 
@@ -33,7 +30,7 @@ export async function startRestate(target) {
   const args = ["--config-file", "restate.toml", "--base-dir", "data", "--no-logo", "--default-num-partitions", "1"];
   start(join(import.meta.dirname, server), args, { cwd: dir });
   const env = { PORT: service, TARGET_URL: target.url, RESTATE_LOGGING: "WARN" };
-  start(PEER_NODE, [join(import.meta.dirname, "restate.mjs")], { env });
+  start(process.execPath, [join(import.meta.dirname, "restate.mjs")], { env });
   await until(() => fetchJson(`http://127.0.0.1:${admin}/deployments`, { uri: `http://127.0.0.1:${service}` }));
   return ready("Restate", target, `http://127.0.0.1:${ingress}/gateway/execute`);
 }

@@ -99,7 +99,7 @@ export async function* readChunks(files: string[]): AsyncGenerator<Chunk> {
 }
 
 export function* splitLines(bytes: Buffer): Generator<Buffer> {
-  for (let start = 0; start < bytes.length; ) {
+  for (let start = 0; start < bytes.length;) {
     const newline = bytes.indexOf(NEWLINE, start);
     const end = newline < 0 ? bytes.length : newline;
     yield bytes.subarray(start, end);

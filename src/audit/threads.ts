@@ -52,7 +52,7 @@ class Thread {
     });
     this.#worker.on("message", (answer: string) => this.waiting.shift()?.(JSON.parse(answer)));
     // A thread only saves time. If it dies, its lines fall to the main thread, and the verdict is the same.
-    this.#worker.on("error", (error) => {
+    this.#worker.on("error", (error: Error) => {
       process.emitWarning(`A thread of the audit stopped, so it goes on more slowly: ${error.message}`);
       this.#alive = false;
       for (const answer of this.waiting.splice(0)) answer([]);

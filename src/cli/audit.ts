@@ -10,7 +10,7 @@ interface AuditOptions extends JsonOption {
 }
 
 export async function auditExport(dir: string, { key, since, csv, json }: AuditOptions): Promise<void> {
-  // On a large machine Node 24 lets the young generation grow past 100 MB, which buys an audit nothing.
+  // On a large machine V8 lets the young generation grow past 100 MB, which buys an audit nothing.
   setFlagsFromString("--semi-space-growth-factor=1");
   const keys = await readGivenKeys(key);
   const report = await withProgress("Checked", (onProgress) => audit({ dir, keys, since, csv, onProgress }));

@@ -1,5 +1,5 @@
 /** A method for each of the gateway's routes. */
-import { createPublicKey, type JsonWebKey } from "node:crypto";
+import { createPublicKey, type webcrypto } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type * as Requests from "../api/requests.js";
 import type * as Views from "../api/views.js";
@@ -201,8 +201,8 @@ export class CounterfoilClient {
 
   /** The public keys that are not revoked, as PEM by key id: the form that `counterfoil/verify` takes. */
   async keys(): Promise<Record<string, string>> {
-    const { keys } = await this.#get<{ keys: JsonWebKey[] }>("/.well-known/jwks.json");
-    const pemOf = (key: JsonWebKey): string =>
+    const { keys } = await this.#get<{ keys: (webcrypto.JsonWebKey & { kid: string })[] }>("/.well-known/jwks.json");
+    const pemOf = (key: webcrypto.JsonWebKey): string =>
       createPublicKey({ key, format: "jwk" }).export({ type: "spki", format: "pem" }).toString();
     return Object.fromEntries(keys.map((key) => [key.kid, pemOf(key)]));
   }

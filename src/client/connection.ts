@@ -72,7 +72,7 @@ export class Connection {
     this.#timeoutMs = within("timeoutMs", options.timeoutMs ?? 60_000, 1, LONGEST_TIMEOUT_MS);
     this.#retries = within("retries", options.retries ?? 5, 0, 1_000);
     this.#retryDelayMs = within("retryDelayMs", options.retryDelayMs ?? 200, 0, LONGEST_PAUSE_MS);
-    this.#dispatcher = options.dispatcher ?? new Agent();
+    this.#dispatcher = options.dispatcher ?? new Agent({ allowH2: false });
   }
 
   async call<Value>(call: Call): Promise<Value> {

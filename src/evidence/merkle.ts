@@ -40,7 +40,7 @@ function nodeHash(left: Buffer, right: Buffer): Buffer {
 /** The complete subtrees, left to right, that make up a whole tree or one range of a proof. */
 export function subtreesOf(start: number, end: number): Subtree[] {
   const subtrees: Subtree[] = [];
-  for (let next = start; next < end; ) {
+  for (let next = start; next < end;) {
     let level = 0;
     while (next + 2 ** (level + 1) <= end && next % 2 ** (level + 1) === 0) level++;
     next += 2 ** level;

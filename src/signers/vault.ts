@@ -23,7 +23,7 @@ const signAnswer = z.object({ data: z.object({ signature: z.string().startsWith(
 const errorAnswer = z.object({ errors: z.array(z.string()).min(1) });
 
 export function vaultSigner({ url, token, key, mount, namespace, timeoutMs }: VaultSettings): Signer {
-  const dispatcher = new Agent({ maxResponseSize: MAX_ANSWER_BYTES });
+  const dispatcher = new Agent({ allowH2: false, maxResponseSize: MAX_ANSWER_BYTES });
   const engineUrl = `${url}/v1/${mount}`;
   const headers = { "x-vault-token": token, "x-vault-namespace": namespace };
 

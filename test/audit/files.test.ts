@@ -11,7 +11,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { basename, join } from "node:path";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, it, vi } from "vitest";
 import { audit, formatReport, readExport, writeExport } from "../../src/audit/index.js";
 import { request, testKey } from "../evidence/forge.js";
@@ -143,15 +143,11 @@ describe("tampering", () => {
     const dir = await refunds(1).export();
     const file = join(dir, FIRST_FILE);
     const original = readFileSync(file);
-    const changes = fc.asyncProperty(
-      fc.nat(original.length - 2),
-      fc.integer({ min: 1, max: 255 }),
-      async (at, mask) => {
-        fc.pre(!/"signedAt":"[^"]*$/.test(original.toString("latin1", 0, at)));
-        writeFileSync(file, original.with(at, original[at] ^ mask));
-        expect(await failureOf(dir)).toMatch(/^documents-000001.jsonl:\d /);
-      },
-    );
+    const changes = fc.property(fc.nat(original.length - 2), fc.integer({ min: 1, max: 255 }), async (at, mask) => {
+      fc.pre(!/"signedAt":"[^"]*$/.test(original.toString("latin1", 0, at)));
+      writeFileSync(file, original.with(at, original[at] ^ mask));
+      expect(await failureOf(dir)).toMatch(/^documents-000001.jsonl:\d /);
+    });
     await fc.assert(changes, { seed: 1, numRuns: 200 });
   });
 });

@@ -48,7 +48,7 @@ beforeAll(async () => {
     }
   }
   writeFileSync(join(project, "types.mts"), TYPE_CHECKS);
-  const compilerOptions = { strict: true, module: "nodenext", target: "es2023", types: ["node"], skipLibCheck: true };
+  const compilerOptions = { strict: true, module: "nodenext", target: "es2026", types: ["node"], skipLibCheck: true };
   writeFileSync(join(project, "tsconfig.json"), JSON.stringify({ compilerOptions }));
   await runNode([join(root, "node_modules/typescript/bin/tsc")], {}, project);
 });

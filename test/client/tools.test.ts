@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { Ajv2020 } from "ajv/dist/2020.js";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { agentTools, toolTransactionId } from "../../src/client/index.js";
 import { actionTool, STATUS_TOOL, toolName } from "../../src/client/tools/definitions.js";
@@ -19,7 +19,7 @@ async function start() {
 }
 
 describe("definitions", () => {
-  test("names are safe for model APIs, and no two actions share one", () => {
+  test("names are safe for model APIs, and no two actions share one", async () => {
     expect(toolName("shop:refund")).toBe("shop_refund");
     const unit = fc.constantFrom("a", ":", "_", "-", ".", "1", "₹", "transaction", "status", "x".repeat(40));
     const distinct = (actions) => {
@@ -29,7 +29,7 @@ describe("definitions", () => {
     };
     distinct(["a:b", "a_b", "a.b", toolName("a.b"), "transaction:status", "transaction_status"]);
     const actions = fc.uniqueArray(fc.string({ unit, minLength: 1, maxLength: 4 }), { minLength: 50 });
-    fc.assert(fc.property(actions, distinct), { seed: 1, numRuns: 30 });
+    await fc.assert(fc.property(actions, distinct), { seed: 1, numRuns: 30 });
   });
 
   test("a user's references still lead to the same schemas once nested", () => {

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { parse, stringify } from "yaml";
 import { ConfigError, loadConfig, loadDefinition } from "../../src/config/load.js";
@@ -64,11 +64,11 @@ test.each([
   expect(await problemsOf(loadConfig, files(config))).toMatch(message);
 });
 
-test("a damaged file is read, or refused with lines that it has", () => {
+test("a damaged file is read, or refused with lines that it has", async () => {
   const noise = fc.constantFrom(...":-#&*!|>'\"%@{}[],?\n\t ", "", "${", "<<: ", "1e999", "~", "\n---\n", "&a ", "*a ");
   const edits = fc.array(fc.tuple(fc.nat(400), fc.nat(8), noise), { minLength: 1, maxLength: 3 });
   const outcomes = new Set();
-  fc.assert(
+  await fc.assert(
     fc.property(fc.constantFrom([CONFIG, configFile], [POLICY, policyFile]), edits, ([original, schema], changes) => {
       const text = changes.reduce(
         (damaged, [at, cut, added]) =>
@@ -90,9 +90,9 @@ test("a damaged file is read, or refused with lines that it has", () => {
   expect(outcomes.size).toBe(2);
 });
 
-test("a variable's value arrives unchanged, whatever it holds", () => {
+test("a variable's value arrives unchanged, whatever it holds", async () => {
   const value = fc.string({ unit: fc.constantFrom(..."$&{}'\"#: \n\\é", "${A}") });
-  fc.assert(
+  await fc.assert(
     fc.property(
       value,
       (A) => new YamlFile("f", "stateDir: <${A}>\norigin: o", { A }).parse(configFile).stateDir === `<${A}>`,

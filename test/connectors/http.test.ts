@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { canonical } from "../../src/evidence/canonical.js";
 import { parseStrictJson } from "../../src/evidence/index.js";
@@ -154,7 +154,7 @@ describe("an odd extra is left out, and the status stands", () => {
     const extras = fc.record({ providerReference: oddJson, reason: oddJson, result: fc.dictionary(oddText, oddJson) });
     const target = await standIn(undefined);
     const connector = connectorAt(target.url);
-    const property = fc.asyncProperty(extras, async (members) => {
+    const property = fc.property(extras, async (members) => {
       target.answer = says("EXECUTED", members);
       const outcome = await connector.release(order, PATIENT);
       const text = canonical(outcome);

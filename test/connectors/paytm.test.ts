@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import Official from "paytmchecksum";
 import { describe, expect, it } from "vitest";
 import { checksumMatches, checksumOf, rawBodyOf } from "../../src/connectors/paytm-checksum.js";
@@ -44,7 +44,7 @@ describe("the checksum", () => {
   });
 
   it("agrees with Paytm's package in both directions", async () => {
-    const property = fc.asyncProperty(fc.string({ unit: "grapheme" }), async (text) => {
+    const property = fc.property(fc.string({ unit: "grapheme" }), async (text) => {
       expect(Official.verifySignature(text, KEY, checksumOf(text, KEY))).toBe(true);
       const theirs = await Official.generateSignature(text, KEY);
       expect([checksumMatches(theirs, text, KEY), checksumMatches(theirs, `${text} `, KEY)]).toEqual([true, false]);
@@ -52,22 +52,22 @@ describe("the checksum", () => {
     await fc.assert(property, { seed: 1 });
   });
 
-  it("matches nothing else, and never throws", () => {
+  it("matches nothing else, and never throws", async () => {
     const lookalike = fc.uint8Array({ minLength: 80, maxLength: 80 }).map((it) => Buffer.from(it).toString("base64"));
-    fc.assert(
+    await fc.assert(
       fc.property(fc.oneof(lookalike, fc.anything()), (it) => !checksumMatches(it, "{}", KEY)),
       { seed: 2 },
     );
   });
 
-  it("is checked over the body's own text, whatever stands around it", () => {
+  it("is checked over the body's own text, whatever stands around it", async () => {
     const key = fc.constantFrom("body", '"body"', "{", "\\", "a");
     const object = fc.dictionary(key, fc.oneof(key, fc.jsonValue(), fc.record({ body: fc.constant({}) })));
     const property = fc.property(object, object, fc.nat(3), (head, body, indent) => {
       const text = JSON.stringify(body, null, indent);
       expect(rawBodyOf(`{"x":"body","head":${JSON.stringify(head)}, "body" : ${text},"y":{}}`)).toBe(text);
     });
-    fc.assert(property, { seed: 3, numRuns: 300 });
+    await fc.assert(property, { seed: 3, numRuns: 300 });
   });
 });
 

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { canonical } from "../../src/evidence/canonical.js";
 import { connectorFrom, orderFor, PATIENT, probe, REFERENCE, releaseOnce, standIn } from "./support.js";
@@ -41,7 +41,7 @@ describe("a request", () => {
       request: { path: "/a/{{ parameters.value }}/b", query: place, [kind]: place },
     });
     const pieces = fc.constantFrom(..."/\\.?#&=%\"' +@:\0", "\r\n", "%2e", "{{ reference }}", "&fixed=no", "₹", "x");
-    const property = fc.asyncProperty(fc.string({ unit: pieces }), async (value) => {
+    const property = fc.property(fc.string({ unit: pieces }), async (value) => {
       target.requests.length = 0;
       const { status } = await connector.release(orderFor("t", { value }), PATIENT);
       if (value === "" || /(^|[/\\])\.\.?($|[/\\])/.test(value)) {
@@ -152,7 +152,7 @@ describe("an answer", () => {
   it("of any shape leaves an outcome that a record can take", async () => {
     const { target, connector } = await rest({ answers });
     const key = fc.constantFrom("id", "data", "__proto__", "toJSON", "constructor", "\ud800");
-    const property = fc.asyncProperty(fc.anything({ key }), async (json) => {
+    const property = fc.property(fc.anything({ key }), async (json) => {
       target.answer = { json };
       expect(JSON.parse(canonical(await connector.release(order, PATIENT))).status).toBe("EXECUTED");
     });

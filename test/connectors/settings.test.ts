@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, it } from "vitest";
 import { builtInSchemas, connectorSettings, sourceSettings, webhookSettings } from "../../src/connectors/settings.js";
 
@@ -70,7 +70,7 @@ it.each(["SECRET", "whsec_SECRET00", `whsec_${"SECRET!!".repeat(8)}`])("refuses 
   expect([message.includes("24 or more bytes"), message.includes("SECRET")]).toEqual([true, false]);
 });
 
-it("judges any template or URL without throwing", () => {
+it("judges any template or URL without throwing", async () => {
   const unit = fc.constantFrom(
     "{{",
     "}}",
@@ -92,7 +92,7 @@ it("judges any template or URL without throwing", () => {
       expect(connectorSettings.safeParse(settings)).toHaveProperty("success");
     }
   });
-  fc.assert(property, { seed: 21, numRuns: 300 });
+  await fc.assert(property, { seed: 21, numRuns: 300 });
 });
 
 it("brings schemas for the vendors alone", () => {

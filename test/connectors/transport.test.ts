@@ -2,7 +2,7 @@ import dns from "node:dns";
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { MAX_RESPONSE_BYTES } from "../../src/connectors/transport.js";
 import { findProgram, needs } from "../support/needs.js";
@@ -272,7 +272,7 @@ it("survives any bytes in place of a response, and never sends again", async () 
     .tuple(start, fc.array(header, { maxLength: 3 }), body)
     .map(([line, headers, text]) => [`${line} X`, ...headers, "", text].join("\r\n"));
   const target = await standIn(undefined);
-  const property = fc.asyncProperty(fc.array(message, { maxLength: 2 }), async (messages) => {
+  const property = fc.property(fc.array(message, { maxLength: 2 }), async (messages) => {
     target.requests.length = 0;
     target.answer = (_request, response) => void response.socket.end(messages.join(""), "latin1");
     const { kind } = await openTransport().send(post(target.url), PATIENT);

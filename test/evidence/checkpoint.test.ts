@@ -1,7 +1,7 @@
 import { createPublicKey } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { isNoteSignedBy, parseCheckpoint, signedNote, verifyCheckpoint } from "../../src/evidence/checkpoint.js";
 import { EvidenceError } from "../../src/evidence/format.js";
@@ -37,7 +37,7 @@ describe.runIf(needs("C2SP cases", "the outside vectors", vectorsFolder))("C2SP 
   });
 });
 
-it("reads back any checkpoint that it wrote", () => {
+it("reads back any checkpoint that it wrote", async () => {
   const checkpoints = fc.record(
     {
       origin: fc.domain(),
@@ -46,7 +46,7 @@ it("reads back any checkpoint that it wrote", () => {
     },
     { noNullPrototype: true },
   );
-  fc.assert(
+  await fc.assert(
     fc.property(checkpoints, (checkpoint) => {
       expect(verifyCheckpoint(noteOf(checkpoint, defaultKey, checkpoint.origin), keys)).toEqual(checkpoint);
     }),
@@ -54,9 +54,9 @@ it("reads back any checkpoint that it wrote", () => {
   );
 });
 
-it("refuses every edit of a note, always with its own error", () => {
+it("refuses every edit of a note, always with its own error", async () => {
   const insertions = fc.oneof(fc.string({ unit: "binary", maxLength: 2 }), fc.constantFrom("\n", " ", "=", "0", ""));
-  fc.assert(
+  await fc.assert(
     fc.property(fc.nat(note.length), fc.nat(2), insertions, (at, removed, inserted) => {
       const edited = note.slice(0, at) + inserted + note.slice(at + removed);
       fc.pre(edited !== note);

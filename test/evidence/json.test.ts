@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { canonical } from "../../src/evidence/canonical.js";
 import { JsonError, parseStrictJson } from "../../src/evidence/json.js";
@@ -24,8 +24,8 @@ const { value: values } = fc.letrec((tie) => ({
 const seeded = { seed: 1, numRuns: 1000 };
 
 describe("parseStrictJson", () => {
-  it("reads what JSON.parse reads, in any layout, as text or bytes", () => {
-    fc.assert(
+  it("reads what JSON.parse reads, in any layout, as text or bytes", async () => {
+    await fc.assert(
       fc.property(values, fc.constantFrom("", " ", "\t", "\r\n"), (value, indent) => {
         const json = JSON.stringify(value, null, indent);
         for (const input of [json, Buffer.from(json), `\ufeff${json}`, Buffer.from(`\ufeff${json}`)]) {
@@ -36,8 +36,8 @@ describe("parseStrictJson", () => {
     );
   });
 
-  it("finds a repeated name, whatever stands around it", () => {
-    fc.assert(
+  it("finds a repeated name, whatever stands around it", async () => {
+    await fc.assert(
       fc.property(text, values, values, (name, first, second) => {
         const [a, b, c] = [name, first, second].map((part) => JSON.stringify(part));
         expect(() => parseStrictJson(`[${b},{${a}:${b},${a}:${c}}]`)).toThrow("appears twice");
@@ -46,8 +46,8 @@ describe("parseStrictJson", () => {
     );
   });
 
-  it("refuses damaged text with its own error, or gives a value with a canonical form", () => {
-    fc.assert(
+  it("refuses damaged text with its own error, or gives a value with a canonical form", async () => {
+    await fc.assert(
       fc.property(values, fc.nat(), fc.nat(3), text, (value, at, removed, inserted) => {
         const json = JSON.stringify([value]);
         const damaged = json.slice(0, at % json.length) + inserted + json.slice((at % json.length) + removed);
@@ -88,12 +88,12 @@ describe("parseStrictJson", () => {
 });
 
 describe("the canonical form", () => {
-  it("does not depend on the order of members, and is its own canonical form", () => {
+  it("does not depend on the order of members, and is its own canonical form", async () => {
     const reversed = (_, value) =>
       value && typeof value === "object" && !Array.isArray(value)
         ? Object.fromEntries(Object.entries(value).reverse())
         : value;
-    fc.assert(
+    await fc.assert(
       fc.property(values, (value) => {
         const form = canonical([value]);
         expect(canonical(parseStrictJson(JSON.stringify([value], reversed)))).toBe(form);

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { advance, countsForLimits, hasOutcome, LifecycleError, lifecycle } from "../../src/evidence/lifecycle.js";
 import { START, time } from "./forge.js";

@@ -1,5 +1,5 @@
 import { generateKeyPairSync, hash, sign } from "node:crypto";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { hashOf } from "../../src/evidence/canonical.js";
 import {
@@ -53,10 +53,10 @@ describe("a verdict signed with a key", () => {
     expect(String(statementMessage(change))).toBe(`counterfoil/change-statement/v1\n${hashOf(change)}`);
   });
 
-  it("gives a fault, and never throws, for anything else", () => {
+  it("gives a fault, and never throws, for anything else", async () => {
     const proofs = fc.record({ type: fc.constantFrom("ed25519", "passkey", "other"), value: fc.anything() });
     const junk = fc.oneof(fc.anything(), fc.record({ statement: fc.anything(), proof: proofs }));
-    fc.assert(
+    await fc.assert(
       fc.property(junk, (value) => typeof proofFault(value, person) === "string"),
       { seed: 1, numRuns: 300 },
     );

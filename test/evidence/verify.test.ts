@@ -1,7 +1,7 @@
 import { generateKeyPairSync } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { hashOf, verifyDocument, verifyExecutionIntentOffline, verifyJson } from "../../src/evidence/index.js";
 import { needs, vectorsFolder } from "../support/needs.js";
@@ -80,10 +80,10 @@ describe("verifyDocument", () => {
     expect(verifyDocument(intent, { default: "hello" }).errors[0]).toContain("not a public key");
   });
 
-  it("never throws, and passes nothing made up", () => {
+  it("never throws, and passes nothing made up", async () => {
     const members = fc.constantFrom(...Object.keys({ ...record, ...authorization, ...receipt }), "kind", "hash");
     const junk = fc.oneof(fc.anything({ withBigInt: true }), fc.dictionary(members, fc.anything()));
-    fc.assert(
+    await fc.assert(
       fc.property(
         junk,
         fc.oneof(fc.constant(keys), fc.anything()),

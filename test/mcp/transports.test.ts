@@ -7,7 +7,6 @@ import { describe, expect, test } from "vitest";
 import { serveStdio } from "../../src/mcp/stdio.js";
 import { clientOf, root, startProxy } from "../client/support.js";
 import { refund, startDeployment } from "../support/deployment.js";
-import { needs } from "../support/needs.js";
 
 function toolCall(id = 1) {
   const { action: _action, ...input } = refund();
@@ -70,12 +69,8 @@ test("stdio refuses each bad line by itself, goes on, and ends with its input", 
   await serving;
 });
 
-// The suite does not start on Node 20.
-const suiteNode = Number.parseInt(process.versions.node, 10) >= 22 ? process.execPath : process.env.NODE_24;
-const canRunSuite = needs("MCP conformance", "Node 22 or later, or NODE_24 naming Node 24", suiteNode);
-
 // Its other scenarios need tools of its own, or resources, prompts, logging or sessions.
-test.runIf(canRunSuite).each(["server-initialize", "ping", "tools-list", "dns-rebinding-protection"])(
+test.each(["server-initialize", "ping", "tools-list", "dns-rebinding-protection"])(
   "the official conformance suite passes %s",
   async (scenario) => {
     const deployment = await startDeployment();
@@ -83,7 +78,7 @@ test.runIf(canRunSuite).each(["server-initialize", "ping", "tools-list", "dns-re
     deployment.gateway.publicUrl = proxy.url;
     const suite = join(root, "node_modules/@modelcontextprotocol/conformance/dist/index.js");
     const args = [suite, "server", "--url", `${proxy.url}/mcp`, "--scenario", scenario];
-    const { stdout } = await promisify(execFile)(suiteNode, args, { cwd: deployment.dir });
+    const { stdout } = await promisify(execFile)(process.execPath, args, { cwd: deployment.dir });
     expect(stdout).toMatch(/Passed: ([1-9])\/\1, 0 failed/);
   },
 );

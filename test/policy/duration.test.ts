@@ -1,10 +1,10 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { parseDuration } from "../../src/policy/duration.js";
 
-test("a whole number and a unit give milliseconds", () => {
+test("a whole number and a unit give milliseconds", async () => {
   const units = fc.constantFrom(["ms", 1], ["s", 1000], ["m", 60_000], ["h", 3_600_000], ["d", 86_400_000]);
-  fc.assert(
+  await fc.assert(
     fc.property(fc.nat(1_000_000), units, (count, [unit, ms]) => parseDuration(`${count}${unit}`) === count * ms),
     { seed: 1 },
   );

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { actionWith, input, object } from "./actions.js";
 
@@ -72,12 +72,12 @@ describe("a request", () => {
     expect(faultOf({ ...text, pattern: "^b$" }, "a")).toContain("must match");
   });
 
-  test("gets a short answer, however large or odd it is", () => {
+  test("gets a short answer, however large or odd it is", async () => {
     const action = actionWith({});
     expect(action.requestFault(input({ ["x".repeat(1_000_000)]: 1 })).length).toBeLessThan(400);
     expect(faultOf({ const: { a: 1 } }, { valueOf: 1 })).toContain("parameters.x");
     const parameters = fc.dictionary(fc.constantFrom("amount", "lines", "address", "fees", "tags"), fc.jsonValue());
-    fc.assert(
+    await fc.assert(
       fc.property(parameters, (values) =>
         /^(parameters\..{1,600}|undefined)$/.test(String(action.requestFault(input(values)))),
       ),

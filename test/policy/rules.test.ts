@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { DefinitionError } from "../../src/policy/faults.js";
 import { actionWith, input } from "./actions.js";
@@ -91,13 +91,13 @@ describe("deciding", () => {
     expect(allowWhen("has(caller.tenant) && caller.tenant == 'acme'").decide(request).outcome).toBe("allow");
   });
 
-  test("never throws, and allows only what the rule says, whatever the parameters hold", () => {
+  test("never throws, and allows only what the rule says, whatever the parameters hold", async () => {
     const action = allowWhen("parameters.amount <= 100");
     const parameters = fc.dictionary(
       fc.constantFrom("amount", "lines", "__proto__"),
       fc.oneof(fc.jsonValue(), fc.nat(200)),
     );
-    fc.assert(
+    await fc.assert(
       fc.property(parameters, (values) => {
         const isSmall = Number.isInteger(values.amount) && values.amount <= 100;
         expect(action.decide(input(values)).outcome).toBe(isSmall ? "allow" : "deny");
@@ -153,7 +153,7 @@ describe("loading", () => {
     );
   });
 
-  test("any run of tokens is refused with its place, or decides without throwing", () => {
+  test("any run of tokens is refused with its place, or decides without throwing", async () => {
     const atoms = [
       "parameters.amount",
       "parameters.rate",
@@ -167,7 +167,7 @@ describe("loading", () => {
     const joints = [" > ", " == ", " && ", " || !", " * ", " in ", ".", "(", ")", "[", " ? ", " : ", ".matches("];
     const pair = fc.tuple(fc.constantFrom(...joints), fc.constantFrom(...atoms));
     const outcomes = new Set();
-    fc.assert(
+    await fc.assert(
       fc.property(fc.constantFrom(...atoms), fc.array(pair, { maxLength: 3 }), (first, rest) => {
         try {
           outcomes.add(allowWhen(first + rest.flat().join("")).decide(input({ amount: 2 })).outcome);

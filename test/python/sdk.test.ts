@@ -3,7 +3,7 @@ import { sign } from "node:crypto";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { agentTools, CounterfoilClient, toolTransactionId } from "../../src/client/index.js";
 import { canonical, hashOf } from "../../src/evidence/canonical.js";
@@ -130,12 +130,12 @@ describe.runIf(needs("The Python SDK", `python3 of 3.11 or later with ${modules}
       ["transaction_status", {}],
     ].map((call, index) => [...call, `call-${index}`]);
     const text = fc.string({ unit: "binary" }).map((each) => `x${each}`);
-    const ids = fc.sample(fc.tuple(text, text, text), 200);
+    const ids = await fc.sample(fc.tuple(text, text, text), 200);
     const number = fc.oneof(
       fc.double({ noNaN: true, noDefaultInfinity: true }),
       fc.double({ min: 1e-9, max: 1e23, noNaN: true }),
     );
-    const values = fc.sample(fc.tuple(fc.array(number), fc.dictionary(text, text)), 500);
+    const values = await fc.sample(fc.tuple(fc.array(number), fc.dictionary(text, text)), 500);
     const { publicKey, privateKey } = newKeyPair();
     const kinds = Object.keys(SUBJECTS).filter((kind) => !["authorization", "intent", "trust-record"].includes(kind));
 

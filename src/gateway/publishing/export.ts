@@ -28,7 +28,7 @@ export async function exportEvidence(context: Context): Promise<Export> {
 async function* linesUpTo(context: Context, size: number): AsyncGenerator<ExportLine[]> {
   let unexplainedErasures = 0;
   let pageLeaves = FEWEST_LEAVES;
-  for (let from = 0; from < size; ) {
+  for (let from = 0; from < size;) {
     const leaves = await context.store.log.read(from, Math.min(pageLeaves, size - from));
     if (leaves[0]?.index !== from) throw new Error(`leaf ${from} is missing from the log`);
     const withheld = await withheldAmong(context, leaves);

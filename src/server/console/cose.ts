@@ -39,7 +39,7 @@ export function coseFromPem(pem: string): Uint8Array<ArrayBuffer> {
   ]);
   if (form.curve) key.set(CURVE, form.curve);
   for (const [name, label] of Object.entries(form.members)) {
-    key.set(label, new Uint8Array(Buffer.from(jwk[name] as string, "base64url")));
+    key.set(label, new Uint8Array(Buffer.from(jwk[name as keyof typeof jwk] as string, "base64url")));
   }
   return isoCBOR.encode(key);
 }

@@ -1,5 +1,5 @@
 /** Console sessions. They live in the database, so that every node honours them and any node can end them. */
-import { fastifyCookie } from "@fastify/cookie";
+import { parseCookie, stringifySetCookie } from "cookie";
 import type { FastifyReply, FastifyRequest } from "fastify";
 import { GatewayError, storeUnavailable } from "../../api/errors.js";
 import { sha256 } from "../../evidence/canonical.js";
@@ -49,7 +49,7 @@ async function findSession(
   gateway: Gateway,
   request: FastifyRequest,
 ): Promise<(Session & { key: string }) | undefined> {
-  const cookie = fastifyCookie.parse(request.headers.cookie ?? "")[cookieOf(gateway).name];
+  const cookie = parseCookie(request.headers.cookie ?? "")[cookieOf(gateway).name];
   const [challenge, secret] = cookie?.split(".") ?? [];
   if (!challenge || !secret) return undefined;
   const key = keyOf(challenge);
@@ -60,7 +60,7 @@ async function findSession(
 function setCookie(gateway: Gateway, reply: FastifyReply, value: string, lifetimeMs: number): void {
   const { name, secure } = cookieOf(gateway);
   const options = { httpOnly: true, sameSite: "strict", secure, path: "/", maxAge: lifetimeMs / 1000 } as const;
-  reply.header("set-cookie", fastifyCookie.serialize(name, value, options));
+  reply.header("set-cookie", stringifySetCookie({ name, value, ...options }));
 }
 
 /** Browsers share cookies between ports, so the name keeps two deployments on one host apart. */

@@ -36,7 +36,7 @@ export async function openSqlite(path: string): Promise<Database> {
     for (const [id, settle] of waiting) settle({ id, error: stopped, conflict: false });
   }
   worker.on("message", (reply: Reply) => waiting.get(reply.id)?.(reply));
-  worker.on("error", (error) => stop(`its thread failed (${error.message})`));
+  worker.on("error", (error: Error) => stop(`its thread failed (${error.message})`));
   worker.on("exit", () => stop("the store is closed"));
 
   function replyTo(id: number): Promise<Rows[]> {

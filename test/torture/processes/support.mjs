@@ -1,13 +1,9 @@
-/** The suite's TypeScript helpers, loaded so that plain Node 20 can use them, and two small ones for waiting. */
-import { join } from "node:path";
+/** The suite's helpers, and two small ones for waiting and cleaning up. */
 import { setTimeout as sleep } from "node:timers/promises";
-import { runnerImport } from "vite";
 
-const load = async (name) => (await runnerImport(join(import.meta.dirname, "../../support", name))).module;
-
-export const { postgresBin, query, startPgBouncer, startPostgres } = await load("postgres.ts");
-export const { startTcpProxy } = await load("tcp-proxy.ts");
-export const { dropAnswer, startTarget } = await load("target.ts");
+export { postgresBin, query, startPgBouncer, startPostgres } from "../../support/postgres.ts";
+export { dropAnswer, startTarget } from "../../support/target.ts";
+export { startTcpProxy } from "../../support/tcp-proxy.ts";
 
 /** Resolves to the first truthy result of `look`. */
 export async function until(what, look, patienceMs = 60_000) {
@@ -22,10 +18,6 @@ export async function until(what, look, patienceMs = 60_000) {
 
 /** Runs `body`, then whatever it gave to `defer`, last first. */
 export async function withCleanUp(body) {
-  const deferred = [];
-  try {
-    return await body((step) => deferred.unshift(step));
-  } finally {
-    for (const step of deferred) await step();
-  }
+  await using deferred = new AsyncDisposableStack();
+  return await body((step) => deferred.defer(step));
 }

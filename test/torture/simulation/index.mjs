@@ -26,7 +26,7 @@ async function storm(world) {
 
   const sent = [];
   // In bursts, so that requests meet in one batch and on one lock.
-  for (let left = ACTIONS; left > 0; ) {
+  for (let left = ACTIONS; left > 0;) {
     const size = Math.min(left, chance.pick([1, 1, 2, 5]));
     left -= size;
     sometime(() => burst(world, sent, size), REQUESTS_END_MS);
