@@ -87,11 +87,8 @@ export class Governance {
     if (!onlyNewApiKey && (isAdmin(caller) || isAdmin(before))) this.#ensureApproved(content);
 
     this.callerChanges.push({ hash, change, caller });
-    if (before) {
-      const former = this.#formerCallers.get(caller.name) ?? [];
-      former.push({ caller: before, until: this.callerChanges.length });
-      this.#formerCallers.set(caller.name, former);
-    }
+    if (before)
+      this.#formerCallers.getOrInsert(caller.name, []).push({ caller: before, until: this.callerChanges.length });
     if (change === "REVOKED") this.#callers.delete(caller.name);
     else this.#callers.set(caller.name, caller);
   }

@@ -33,15 +33,13 @@ export interface AuditedExport {
 /** Bad evidence gives a report that says so. It rejects only for trouble of its own, such as an unusable key. */
 export async function audit(options: AuditOptions): Promise<AuditReport> {
   if (options.csv !== undefined) await ensureFolderFor(options.csv);
-  const scratch = new Scratch();
+  using scratch = new Scratch();
   try {
     const { findings } = await examine(options, scratch, options.csv !== undefined);
     if (options.csv !== undefined) await writeCsv(options.csv, scratch.transactions());
     return { valid: true, ...findings };
   } catch (error) {
     return reportOf(error);
-  } finally {
-    scratch.close();
   }
 }
 
@@ -51,16 +49,12 @@ export async function readExport<Result>(
   keys: Keys,
   use: (audited: AuditedExport) => Promise<Result>,
 ): Promise<Result> {
-  const scratch = new Scratch();
-  try {
-    const { checkpoint, findings, callerChanges } = await examine({ dir, keys }, scratch, true).catch((error) => {
-      throw new Error(formatReport(reportOf(error)));
-    });
-    const governance = { keys: findings.keys, callerChanges };
-    return await use({ checkpoint, transactions: transactionsIn(scratch), governance });
-  } finally {
-    scratch.close();
-  }
+  using scratch = new Scratch();
+  const { checkpoint, findings, callerChanges } = await examine({ dir, keys }, scratch, true).catch((error) => {
+    throw new Error(formatReport(reportOf(error)));
+  });
+  const governance = { keys: findings.keys, callerChanges };
+  return await use({ checkpoint, transactions: transactionsIn(scratch), governance });
 }
 
 function* transactionsIn(scratch: Scratch): Generator<ExportedTransaction> {

@@ -41,14 +41,11 @@ export class Policies {
     const revision = this.#revisions.get(revisionHash);
     ensure(revision, "the decision names a revision that is not earlier in the log");
     const { definition, compiled } = revision;
-    let action = compiled.get(name);
-    if (!action) {
+    return compiled.getOrInsertComputed(name, () => {
       const actionDefinition = Object.hasOwn(definition.actions, name) && definition.actions[name];
       ensure(actionDefinition, `the decision's revision has no action ${quoted(name)}`);
-      action = compileAction(name, actionDefinition);
-      compiled.set(name, action);
-    }
-    return action;
+      return compileAction(name, actionDefinition);
+    });
   }
 }
 

@@ -110,7 +110,7 @@ export class Scratch {
     }
   }
 
-  close(): void {
+  [Symbol.dispose](): void {
     this.#db.close();
   }
 }

@@ -9,7 +9,7 @@ const GITIGNORE = "# The database, the signing key and this node's checkpoint.\n
 export async function init(dir: string | undefined, { connector }: { connector: ConnectorType }): Promise<void> {
   const inDir = (name: string): string => join(dir ?? ".", name);
   const files = new Map(Object.entries(starterFiles(connector)).map(([name, text]) => [inDir(name), text]));
-  const taken = [...files.keys()].find((file) => existsSync(file));
+  const taken = files.keys().find((file) => existsSync(file));
   if (taken) throw new Error(`${taken} already exists, so nothing was written.`);
 
   const gitignore = inDir(".gitignore");

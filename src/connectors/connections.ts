@@ -61,9 +61,7 @@ export class Connections {
     // so this is the earliest that the server can have fallen idle.
     connection.idleSince = this.#tickBeforeLast;
     connection.user = undefined;
-    const idle = this.#idle.get(connection.origin);
-    if (idle) idle.push(connection);
-    else this.#idle.set(connection.origin, [connection]);
+    this.#idle.getOrInsert(connection.origin, []).push(connection);
   }
 
   discard(connection: Connection): void {

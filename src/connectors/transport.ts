@@ -146,9 +146,8 @@ class Call {
       return;
     }
     const reportNow = this.report;
-    const late = new Promise<HttpResponse | undefined>((resolve) => {
-      this.report = (exchange) => resolve(exchange.kind === "answered" ? exchange.response : undefined);
-    });
+    const { promise: late, resolve } = Promise.withResolvers<HttpResponse | undefined>();
+    this.report = (exchange) => resolve(exchange.kind === "answered" ? exchange.response : undefined);
     listeningLate.add(this);
     this.#timer = setTimeout(() => this.giveUp(cause), lateLimits.waitMs);
     reportNow({ ...unanswered(cause), late });

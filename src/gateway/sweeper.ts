@@ -90,9 +90,10 @@ class DueWork {
   }
 
   #saturated(): string[] {
-    const counts = new Map<string | null, number>();
-    for (const { connector } of this.#running.values()) counts.set(connector, (counts.get(connector) ?? 0) + 1);
-    return [...counts].flatMap(([name, count]) => (name !== null && count >= AT_ONCE_PER_CONNECTOR ? [name] : []));
+    const running = Map.groupBy(this.#running.values(), ({ connector }) => connector);
+    return [...running].flatMap(([name, { length }]) =>
+      name !== null && length >= AT_ONCE_PER_CONNECTOR ? [name] : [],
+    );
   }
 }
 

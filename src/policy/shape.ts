@@ -69,7 +69,7 @@ export function shapeOf(root: JsonObject): Shape {
       for (const [name, member] of entriesOf(schema.properties)) {
         // Ajv passes over a property of this name, which would leave it declared but unchecked.
         if (name === "__proto__") throw new Error('a member cannot be named "__proto__"');
-        declared.set(name, [...(declared.get(name) ?? []), { schema: member, refs }]);
+        declared.getOrInsert(name, []).push({ schema: member, refs });
       }
       for (const [source, member] of entriesOf(schema.patternProperties)) {
         patterned.push({ pattern: compilePattern(source), shape: merge([{ schema: member, refs }]) });

@@ -6,19 +6,10 @@ import type { VerifySignature } from "../gateway/ports/signer.js";
 /** Parsing a PEM costs more than checking a signature. Keys come from the database, so there are few. */
 const rawKeys = new Map<string, Buffer>();
 
-function rawKeyOf(pem: string): Buffer {
-  let raw = rawKeys.get(pem);
-  if (!raw) {
-    raw = rawPublicKey(pem);
-    rawKeys.set(pem, raw);
-  }
-  return raw;
-}
-
 export const verifySignature: VerifySignature = (pem, message, signature) =>
   // sodium-native ignores what follows the first 64 bytes, where an auditor's verifier would not.
   signature.length === sodium.crypto_sign_BYTES &&
-  sodium.crypto_sign_verify_detached(signature, message, rawKeyOf(pem));
+  sodium.crypto_sign_verify_detached(signature, message, rawKeys.getOrInsertComputed(pem, rawPublicKey));
 
 /** Signs with libsodium, which takes about half the time of OpenSSL. */
 export function signingFunctionOf(privateKey: KeyObject): (message: Buffer) => Buffer {

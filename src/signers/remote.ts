@@ -8,20 +8,16 @@ export async function withinDeadline<Result>(
   call: (signal: AbortSignal) => Promise<Result>,
 ): Promise<Result> {
   const controller = new AbortController();
-  let timer: NodeJS.Timeout | undefined;
-  const deadline = new Promise<never>((_, reject) => {
-    timer = setTimeout(() => {
-      reject(new Error(`no answer within ${timeoutMs} ms`));
-      controller.abort();
-    }, timeoutMs);
-  });
+  const { promise: deadline, reject } = Promise.withResolvers<never>();
+  using _timer = setTimeout(() => {
+    reject(new Error(`no answer within ${timeoutMs} ms`));
+    controller.abort();
+  }, timeoutMs);
   try {
     return await Promise.race([deadline, call(controller.signal)]);
   } catch (error) {
     // The cause is left behind, since a client's error may carry the request and its credentials.
     const { name, message, code } = error as NodeJS.ErrnoException;
     throw new Error(`${failure}: ${name === "Error" ? "" : `${name}: `}${message || code}`);
-  } finally {
-    clearTimeout(timer);
   }
 }

@@ -1,4 +1,4 @@
-import { mkdtemp, rm } from "node:fs/promises";
+import { mkdtempDisposable } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -16,26 +16,22 @@ const BETWEEN_SCENES_MS = 400;
 export async function demo({ once, port }: { once?: boolean; port?: number }): Promise<void> {
   const stop = stopSignal("SIGHUP");
   const ports = port !== undefined ? [port] : once ? [ANY_PORT] : [USUAL_PORT, ANY_PORT];
-  const dir = await mkdtemp(join(tmpdir(), "counterfoil-demo-"));
-  try {
-    await withStage(dir, ports, async (stage) => {
-      print(
-        "A shop lets an AI agent refund orders, through Counterfoil.",
-        "The gateway is real. The payment provider is a sandbox, so no money moves.",
-      );
-      for (const [index, [title, play]] of SCENES.entries()) {
-        if (process.stdout.isTTY) await sleep(BETWEEN_SCENES_MS);
-        stop.throwIfAborted();
-        print("", `${index + 1}. ${title}`);
-        await play(stage);
-      }
-      if (once) return;
-      await handOver(stage);
-      await aborted(stop);
-    });
-  } finally {
-    await rm(dir, { recursive: true, force: true });
-  }
+  await using dir = await mkdtempDisposable(join(tmpdir(), "counterfoil-demo-"));
+  await withStage(dir.path, ports, async (stage) => {
+    print(
+      "A shop lets an AI agent refund orders, through Counterfoil.",
+      "The gateway is real. The payment provider is a sandbox, so no money moves.",
+    );
+    for (const [index, [title, play]] of SCENES.entries()) {
+      if (process.stdout.isTTY) await sleep(BETWEEN_SCENES_MS);
+      stop.throwIfAborted();
+      print("", `${index + 1}. ${title}`);
+      await play(stage);
+    }
+    if (once) return;
+    await handOver(stage);
+    await aborted(stop);
+  });
 }
 
 /** The story's agent has used up its daily limit, so the reader gets an agent of their own. */

@@ -28,14 +28,11 @@ export type Expression = (scope: Scope) => unknown;
 const parsers = new Map<Place, HardenedParser>();
 
 function parserFor(place: Place): HardenedParser {
-  let parser = parsers.get(place);
-  if (!parser) {
+  return parsers.getOrInsertComputed(place, () => {
     const environment = new Environment({ enableOptionalTypes: true, homogeneousAggregateLiterals: false });
     for (const [name, type] of Object.entries(VARIABLES[place])) environment.registerVariable(name, type);
-    parser = hardenedParser(environment, "the configuration");
-    parsers.set(place, parser);
-  }
-  return parser;
+    return hardenedParser(environment, "the configuration");
+  });
 }
 
 /** Why the text is not an expression for this place, or undefined. */

@@ -98,7 +98,7 @@ function named(key: SigningKey, signer: Signer): KeyInUse {
 }
 
 function unused(state: GovernanceState, key: KeyInUse): KeyInUse {
-  const known = [...state.keys.values()].find(({ pem }) => pem === key.pem);
+  const known = state.keys.values().find(({ pem }) => pem === key.pem);
   if (!known) return key;
   throw refused(`The signer offers the key that is already known as ${known.keyId}. Point it at a new key first.`);
 }

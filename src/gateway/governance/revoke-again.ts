@@ -104,11 +104,5 @@ async function remove(context: Context, name: string, author: Author): Promise<b
 }
 
 function byCaller(changes: LoggedChange[]): Map<string, LoggedChange[]> {
-  const groups = new Map<string, LoggedChange[]>();
-  for (const each of changes) {
-    const group = groups.get(each.caller.name) ?? [];
-    group.push(each);
-    groups.set(each.caller.name, group);
-  }
-  return groups;
+  return Map.groupBy(changes, ({ caller }) => caller.name);
 }

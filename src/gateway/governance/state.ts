@@ -84,11 +84,11 @@ export class GovernanceState {
   }
 
   proposal(hash: string): Proposal | undefined {
-    return [...this.proposals.values()].find(({ entry }) => entry.hash === hash);
+    return this.proposals.values().find(({ entry }) => entry.hash === hash);
   }
 
   awaitsRemoval(name: string): boolean {
-    return [...this.proposals.values()].some(({ entry }) => removes(entry.content.proposed, name));
+    return this.proposals.values().some(({ entry }) => removes(entry.content.proposed, name));
   }
 
   apply(entry: GovernanceEntry): void {

@@ -21,7 +21,7 @@ export async function fetchSignals(
   const fetched: FetchedSignals = { values: {}, origins: {}, freshUntil: Number.POSITIVE_INFINITY };
   const namesBySource = new Map<string, string[]>();
   for (const [name, { source }] of Object.entries(action.definition.signals)) {
-    if (source !== undefined) namesBySource.set(source, [...(namesBySource.get(source) ?? []), name]);
+    if (source !== undefined) namesBySource.getOrInsert(source, []).push(name);
   }
   if (namesBySource.size === 0) return fetched;
 

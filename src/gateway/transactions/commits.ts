@@ -74,8 +74,7 @@ export class Commits {
 
   /** Calls back on each write of this node to that transaction, until the function that it returns is called. */
   watch(id: string, onChange: () => void): () => void {
-    const watchers = this.#watchers.get(id) ?? new Set();
-    this.#watchers.set(id, watchers.add(onChange));
+    const watchers = this.#watchers.getOrInsert(id, new Set()).add(onChange);
     return () => {
       watchers.delete(onChange);
       if (watchers.size === 0) this.#watchers.delete(id);

@@ -12,23 +12,18 @@ export type Prepared = Map<string, string>;
 
 /** For the library's `client.query`, which hands it the connection and then each of the server's messages. */
 export class Trip implements pg.Submittable {
-  readonly results: Promise<Rows[]>;
+  readonly #ending = Promise.withResolvers<Rows[]>();
+  readonly results = this.#ending.promise;
   readonly #statements: Statement[];
   readonly #preparedFor: (statement: Statement) => Prepared | undefined;
   readonly #finished: Rows[] = [];
   #rows: Rows = [];
   #isNumber: boolean[] = [];
-  #resolve!: (results: Rows[]) => void;
-  #reject!: (error: unknown) => void;
 
   /** After an error the connection must be closed: it may lack a statement that is listed as prepared. */
   constructor(statements: Statement[], preparedFor: (statement: Statement) => Prepared | undefined) {
     this.#statements = statements;
     this.#preparedFor = preparedFor;
-    this.results = new Promise((resolve, reject) => {
-      this.#resolve = resolve;
-      this.#reject = reject;
-    });
   }
 
   submit(connection: pg.Connection): void {
@@ -66,16 +61,16 @@ export class Trip implements pg.Submittable {
 
   handleCommandComplete({ text }: { text: string }): void {
     // So a COMMIT answers when its transaction has already failed.
-    if (text === "ROLLBACK") this.#reject(new Error("the transaction was rolled back"));
+    if (text === "ROLLBACK") this.#ending.reject(new Error("the transaction was rolled back"));
     this.#finished.push(this.#rows);
     this.#rows = [];
   }
 
   handleError(error: unknown): void {
-    this.#reject(error);
+    this.#ending.reject(error);
   }
 
   handleReadyForQuery(): void {
-    this.#resolve(this.#finished);
+    this.#ending.resolve(this.#finished);
   }
 }

@@ -5,9 +5,7 @@ import { join } from "node:path";
 
 export async function exportFrom(gateway) {
   const { checkpoint, lines: pages } = await gateway.log.export();
-  const lines = [];
-  for await (const page of pages) lines.push(...page);
-  return { checkpoint, lines };
+  return { checkpoint, lines: (await Array.fromAsync(pages)).flat() };
 }
 
 /** Unlike `writeExport`, it waits for no disk. */
