@@ -1,7 +1,6 @@
 /** One pass over an export. `run` reads as the list of what an audit checks. */
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
-import type { Checkpoint } from "../evidence/checkpoint.js";
 import { ensure, quoted } from "../evidence/format.js";
 import type { Keys } from "../evidence/keys.js";
 import { Frontier, leafBytes, leafHash } from "../evidence/merkle.js";
@@ -32,11 +31,14 @@ export interface AuditOptions {
   since?: string;
   /** A file to write one row for each transaction into, if the audit passes. */
   csv?: string;
+  /** Without `since`: a size at which to note the log's root. */
+  rootAtSize?: number;
   onProgress?: OnProgress;
 }
 
 export interface Examination {
-  checkpoint: Checkpoint;
+  /** At `rootAtSize`, if the export is that long. */
+  notedRoot?: Buffer;
   findings: Findings;
   callerChanges: Governance["callerChanges"];
 }
@@ -65,7 +67,8 @@ class Auditor {
   readonly #governance: Governance;
   readonly #histories: Histories;
   readonly #tree = new Frontier();
-  #rootAtSince = this.#tree.root();
+  #sizeToNote: number | undefined;
+  #notedRoot: Buffer | undefined;
 
   constructor(
     inspector: Inspector,
@@ -83,13 +86,15 @@ class Auditor {
     this.#histories = new Histories(scratch, keyring, this.#governance);
   }
 
-  async run({ dir, onProgress }: AuditOptions): Promise<Examination> {
+  async run({ dir, onProgress, rootAtSize }: AuditOptions): Promise<Examination> {
+    this.#sizeToNote = this.#since?.size ?? rootAtSize;
+    this.#noteRoot();
     const end = await this.#readDocuments(dir, onProgress);
     this.#checkCheckpoint(end);
     this.#histories.finish();
     if (this.#since) this.#checkExtends(this.#since);
     const findings = summarize(this.#checkpoint, this.#since, this.#keyring, this.#governance, this.#scratch);
-    return { checkpoint: this.#checkpoint, findings, callerChanges: this.#governance.callerChanges };
+    return { notedRoot: this.#notedRoot, findings, callerChanges: this.#governance.callerChanges };
   }
 
   /** Returns the place after the last line. */
@@ -129,7 +134,11 @@ class Auditor {
       this.#governance.follow(line.governance);
     }
     this.#tree.append(leafHash(leafBytes(kind, hash)));
-    if (this.#tree.size === this.#since?.size) this.#rootAtSince = this.#tree.root();
+    this.#noteRoot();
+  }
+
+  #noteRoot(): void {
+    if (this.#tree.size === this.#sizeToNote) this.#notedRoot = this.#tree.root();
   }
 
   #checkCheckpoint(end: Place): void {
@@ -157,7 +166,7 @@ class Auditor {
     );
     at({ file, line: CHECKPOINT_LINES.signature }, () => this.#keyring.ensureSignedByAnyKey(since));
     at({ file, line: CHECKPOINT_LINES.root }, () =>
-      ensure(this.#rootAtSince.equals(root), `the first ${size} documents were rewritten since this checkpoint${hint}`),
+      ensure(this.#notedRoot?.equals(root), `the first ${size} documents were rewritten since this checkpoint${hint}`),
     );
   }
 }

@@ -24,7 +24,9 @@ export interface ExportedTransaction {
 }
 
 export interface AuditedExport {
-  checkpoint: Checkpoint;
+  origin: string;
+  /** It holds all that the checkpoint `seen` vouches for. */
+  coversSeen: boolean;
   /** Each with its final status. */
   transactions: Iterable<ExportedTransaction>;
   governance: Pick<Findings, "keys"> & Pick<Examination, "callerChanges">;
@@ -48,13 +50,16 @@ export async function readExport<Result>(
   dir: string,
   keys: Keys,
   use: (audited: AuditedExport) => Promise<Result>,
+  seen?: Checkpoint,
 ): Promise<Result> {
   using scratch = new Scratch();
-  const { checkpoint, findings, callerChanges } = await examine({ dir, keys }, scratch, true).catch((error) => {
+  const options = { dir, keys, rootAtSize: seen?.size };
+  const { findings, notedRoot, callerChanges } = await examine(options, scratch, true).catch((error) => {
     throw new Error(formatReport(reportOf(error)));
   });
   const governance = { keys: findings.keys, callerChanges };
-  return await use({ checkpoint, transactions: transactionsIn(scratch), governance });
+  const coversSeen = !!seen && !!notedRoot?.equals(seen.root);
+  return await use({ origin: findings.origin, coversSeen, transactions: transactionsIn(scratch), governance });
 }
 
 function* transactionsIn(scratch: Scratch): Generator<ExportedTransaction> {

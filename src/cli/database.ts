@@ -1,4 +1,5 @@
 /** What the commands that work on the database share. */
+import { existsSync } from "node:fs";
 import { GatewayError } from "../api/errors.js";
 import type { ChangeAnswer, ChangeView } from "../api/views.js";
 import { loadConfig } from "../config/load.js";
@@ -9,6 +10,7 @@ import type { Gateway } from "../gateway/gateway.js";
 import type { Logger } from "../gateway/ports/runtime.js";
 import { createLogger } from "../runtime/logger.js";
 import { operatingSystemUser } from "../runtime/system.js";
+import { openStore } from "../store/index.js";
 import { openGateway } from "../wiring.js";
 import { type ConfigOption, configFile } from "./program.js";
 import { tell } from "./terminal.js";
@@ -26,6 +28,14 @@ export async function onDatabase<Result>(
   } finally {
     await close();
   }
+}
+
+/** For a command on a schedule, which must not put an empty database, for the next backup, where one was lost. */
+export async function ensureDatabaseExists(options: ConfigOption): Promise<void> {
+  const { database } = await loadConfig(configFile(options));
+  if (database.type === "sqlite" && !existsSync(database.path)) throw new Error(`${database.path} does not exist.`);
+  const store = await openStore(database);
+  await store.check().finally(() => store.close());
 }
 
 /** Says that a change was made, or that it was not. Waiting for admins is no failure. */

@@ -1,13 +1,14 @@
 import { writeExport } from "../audit/index.js";
 import type { ExportLine } from "../evidence/export-line.js";
 import { counted } from "../evidence/format.js";
-import { onDatabase } from "./database.js";
+import { ensureDatabaseExists, onDatabase } from "./database.js";
 import type { ConfigOption } from "./program.js";
 import { stopSignal } from "./stop-signal.js";
 import { print, tell, withProgress } from "./terminal.js";
 
-export function exportTo(dir: string, options: ConfigOption): Promise<void> {
-  return onDatabase(options, async (gateway) => {
+export async function exportTo(dir: string, options: ConfigOption): Promise<void> {
+  await ensureDatabaseExists(options);
+  await onDatabase(options, async (gateway) => {
     const source = await gateway.log.export();
     const lines = until(stopSignal(), source.lines);
     const { size } = await withProgress("Exported", (onProgress) => writeExport(dir, { ...source, lines }, onProgress));

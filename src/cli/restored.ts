@@ -2,6 +2,7 @@ import { type AuditedExport, readExport } from "../audit/index.js";
 import { parseCheckpoint } from "../evidence/checkpoint.js";
 import type { Author } from "../evidence/documents.js";
 import { counted } from "../evidence/format.js";
+import type { Keys } from "../evidence/keys.js";
 import type { Gateway } from "../gateway/gateway.js";
 import type { Recovery } from "../gateway/repair/restore.js";
 import { onDatabase } from "./database.js";
@@ -12,6 +13,9 @@ import { print, tell, UsageError } from "./terminal.js";
 const NO_SIGN =
   "This node's stateDir shows no sign of a restored backup that is still to be dealt with, so nothing was changed. " +
   "A node can miss a restore: if there was one, add --force. That ends every wait for approval as UNKNOWN, for good.";
+const NOTHING_NEW =
+  "holds no transaction that the database lacks, so it may be older than the backup. Give a later export, or if there " +
+  "is none, leave out --export and --key. Start no node until then: one that saw no loss is not paused, and MAY SEND TWICE.";
 
 export async function restored(
   options: ConfigOption & { note: string; export?: string; key?: string[]; force?: boolean },
@@ -21,8 +25,7 @@ export async function restored(
   const keys = await readGivenKeys(key);
   await onDatabase(options, async (gateway, author) => {
     if (!force && !gateway.pause.read().restoredBackup) throw new Error(NO_SIGN);
-    const recovery =
-      dir === undefined ? undefined : await readExport(dir, keys, (audited) => takeBack(gateway, author, dir, audited));
+    const recovery = dir === undefined ? undefined : await takeBack(gateway, author, dir, keys);
     const endedWaits =
       (recovery?.endedWaits ?? 0) + (await gateway.acceptRestore(author, note, recovery?.recoveredIds));
     print(
@@ -38,26 +41,22 @@ export async function restored(
   });
 }
 
-async function takeBack(gateway: Gateway, author: Author, dir: string, audited: AuditedExport): Promise<Recovery> {
-  const { origin, size, root } = audited.checkpoint;
-  if (origin !== gateway.origin) throw new Error(`${dir} is an export of ${origin}, not of ${gateway.origin}.`);
-  const recovery = await gateway.takeBack(author, audited.transactions, audited.governance);
-  report(recovery, dir);
-
+function takeBack(gateway: Gateway, author: Author, dir: string, keys: Keys): Promise<Recovery> {
   const remembered = gateway.status.rememberedCheckpoint();
   const seen = remembered === undefined ? undefined : parseCheckpoint(remembered);
-  if (seen?.root.equals(root)) return recovery;
-  // A wait ends whatever the export's age, so it proves nothing.
-  if (recovery.recoveredIds === recovery.endedWaits && recovery.releasedTwice.length === 0) {
-    throw new Error(
-      `NOT RESUMED: ${dir} holds no transaction that the database lacks, so it may be older than the backup. ` +
-        "Give a later export. If there is none, leave out --export and --key.",
-    );
-  }
-  if (seen && seen.size > size) {
-    tell(`WARNING: ${dir} ends ${counted(seen.size - size, "document")} before the last that this node saw.`);
-  }
-  return recovery;
+  // A node that saw no loss has only the backup's own checkpoint, which an export proves nothing by covering.
+  const lost = gateway.pause.read().restoredBackup ? seen : undefined;
+
+  const use = async ({ origin, coversSeen, transactions, governance }: AuditedExport): Promise<Recovery> => {
+    if (origin !== gateway.origin) throw new Error(`${dir} is an export of ${origin}, not of ${gateway.origin}.`);
+    const recovery = await gateway.takeBack(author, transactions, governance);
+    report(recovery, dir);
+    if (coversSeen) return recovery;
+    if (!recovery.isLater && recovery.releasedTwice.length === 0) throw new Error(`NOT DONE: ${dir} ${NOTHING_NEW}`);
+    if (lost) tell(`WARNING: ${dir} lacks some of the history that this node saw. A later export would be safer.`);
+    return recovery;
+  };
+  return readExport(dir, keys, use, lost);
 }
 
 function report(recovery: Recovery, dir: string): void {

@@ -1,7 +1,8 @@
-import { cpSync, readFileSync, rmSync } from "node:fs";
+import { cpSync, existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { stringify } from "yaml";
+import { backUp } from "../gateway/backup.js";
 import { startScenario } from "../gateway/scenario.js";
 import { newKeyPair, onBothStores, refund, refundPolicy, startDeployment } from "../support/deployment.js";
 import { commandsAs, commandsIn, edit, fails, filesUnder, json, save, savedOnWindows, succeeds } from "./run.js";
@@ -209,22 +210,42 @@ test("restored marks a later export's ids as used, so a retry sends nothing", as
   await agent.execute(refund());
   await deployment.stop();
   rmSync(join(dir, "data"), { recursive: true });
+  await fails(run("export of-nothing"), /counterfoil.db does not exist/);
+  expect(existsSync(join(dir, "data"))).toBe(false);
   cpSync(join(dir, "backup"), join(dir, "data"), { recursive: true });
   await deployment.start();
 
   await fails(run("resume"), /NOT RESUMED/);
   await fails(run("restored --note Disk --export later --key other.pem"), /audit failed/);
-  await fails(run("restored --note Disk --export earlier --key default.pem --force"), /NOT RESUMED.*older than/);
+  await fails(run("restored --note Disk --export earlier --key default.pem --force"), /NOT DONE.*older than/);
   await fails(run("export rewound"), /INCOMPLETE/);
   expect((await agent.execute(request)).body.code).toBe("PAUSED");
   expect(await run("restored --note Disk --export later --key default.pem")).toMatchObject({
     code: 0,
     stdout: expect.stringContaining("Recovered 2 transactions"),
-    stderr: expect.stringMatching(/Keep the export.*\n.*CANNOT COUNT.*\n {2}gone\n.*later ends 3 documents before/),
+    stderr: expect.stringMatching(/Keep the export.*\n.*CANNOT COUNT.*\n {2}gone\n.*later lacks some of the history/),
   });
   await expect.poll(async () => (await agent.execute(refund())).status).toBe(200);
   expect((await agent.execute(request)).body.executionStatus).toBe("EXECUTED");
   expect(target.releasesOf(request.businessTransactionId)).toHaveLength(1);
+});
+
+test("restored goes on from an export whose only news is that a wait was approved, and warns only if it falls short", async () => {
+  const d = await startScenario();
+  const run = commandsIn(d.dir);
+  save(d.dir, { "default.pem": d.publicKeys().default });
+  const { id } = await d.send({ amount: 780_000 });
+  const restore = await backUp(d, "data/counterfoil.db");
+  await d.manager.approve(id);
+  await succeeds(run("export later"));
+  const goOn = () => run("restored --note Disk --export later --key default.pem");
+  await restore();
+  expect(await goOn()).toMatchObject({ code: 0, stderr: expect.not.stringContaining("lacks some") });
+
+  await expect.poll(async () => (await d.send()).status).toBe(200);
+  await restore();
+  expect(await goOn()).toMatchObject({ code: 0, stderr: expect.stringContaining("lacks some") });
+  expect((await d.agent.read(id)).executionStatus).toBe("EXECUTED");
 });
 
 test("restored refuses where nothing shows a restore, and when forced says how many waits it ended", async () => {

@@ -31,6 +31,8 @@ export interface Recovery {
   recoveredIds: number;
   /** How many of those awaited approval here, and no longer do. */
   endedWaits: number;
+  /** The export holds a transaction, a release or an outcome that the database lacked. */
+  isLater: boolean;
   erasedAgain: number;
   /** Erased in the export, and not settled here. */
   notErased: string[];
@@ -52,6 +54,7 @@ export async function takeBack(
   const recovery: Recovery = {
     recoveredIds: 0,
     endedWaits: 0,
+    isLater: false,
     erasedAgain: 0,
     notErased: [],
     uncounted: [],
@@ -115,7 +118,10 @@ async function recover(context: Context, exported: Exported, author: Author, rec
       if (!addsTo(standing, exported)) return {};
       return { documents: [document(now)], charges: charges(stored, now), mustSign: true };
     });
-    if (after.status !== known.status) recovery.recoveredIds++;
+    const changed = after.status !== known.status;
+    if (changed) recovery.recoveredIds++;
+    // A wait ends whatever the export's age, so that alone proves nothing.
+    if (changed && (hasOutcome(exported) || exported.intentHash)) recovery.isLater = true;
     if (known.waitingFor === "APPROVAL" && after.waitingFor !== "APPROVAL") recovery.endedWaits++;
     return;
   }
@@ -140,6 +146,7 @@ async function recover(context: Context, exported: Exported, author: Author, rec
   });
   if (verdict === "ADMITTED") {
     recovery.recoveredIds++;
+    recovery.isLater = true;
     return;
   }
   await context.governance.refresh();
