@@ -49,7 +49,7 @@ export async function million(report) {
 async function besideEmpty(full, target) {
   const empty = await startCounterfoil("empty", target);
   await warm([full, empty], 6);
-  const [onFull, onEmpty] = await alternate([full, empty], 64);
+  const [onFull, onEmpty] = await alternate([full, empty], 64, 9);
   await empty.stop();
   return { full: onFull.perSecond, empty: onEmpty.perSecond };
 }
