@@ -6,23 +6,30 @@ import { loadConfig } from "../config/load.js";
 import type { Config } from "../config/types.js";
 import type { Author } from "../evidence/documents.js";
 import { counted } from "../evidence/format.js";
+import type { Ports } from "../gateway/context.js";
 import type { Gateway } from "../gateway/gateway.js";
 import type { Logger } from "../gateway/ports/runtime.js";
 import { createLogger } from "../runtime/logger.js";
 import { operatingSystemUser } from "../runtime/system.js";
-import { openStore } from "../store/index.js";
 import { openGateway } from "../wiring.js";
 import { type ConfigOption, configFile } from "./program.js";
 import { tell } from "./terminal.js";
 
 export const SILENT: Logger = { debug() {}, info() {}, warn() {}, error() {}, fatal() {} };
 
+/** `asItIs` is for a command on a schedule: it must not put an empty database, for the next backup, where one was lost. */
 export async function onDatabase<Result>(
   options: ConfigOption,
   work: (gateway: Gateway, author: Author, config: Config) => Promise<Result>,
+  { asItIs = false } = {},
 ): Promise<Result> {
   const config = await loadConfig(configFile(options));
-  const { gateway, close } = await openGateway(config, createLogger("warn", process.stderr.fd));
+  const { database } = config;
+  if (asItIs && database.type === "sqlite" && !existsSync(database.path)) {
+    throw new Error(`${database.path} does not exist.`);
+  }
+  const logger = createLogger("warn", process.stderr.fd);
+  const { gateway, close } = await openGateway(config, logger, asItIs ? withoutMigrating : undefined);
   try {
     return await work(gateway, await authorOn(gateway), config);
   } finally {
@@ -30,12 +37,8 @@ export async function onDatabase<Result>(
   }
 }
 
-/** For a command on a schedule, which must not put an empty database, for the next backup, where one was lost. */
-export async function ensureDatabaseExists(options: ConfigOption): Promise<void> {
-  const { database } = await loadConfig(configFile(options));
-  if (database.type === "sqlite" && !existsSync(database.path)) throw new Error(`${database.path} does not exist.`);
-  const store = await openStore(database);
-  await store.check().finally(() => store.close());
+function withoutMigrating(ports: Ports): Ports {
+  return { ...ports, store: { ...ports.store, migrate: async () => [] } };
 }
 
 /** Says that a change was made, or that it was not. Waiting for admins is no failure. */

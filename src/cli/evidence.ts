@@ -1,14 +1,14 @@
 import { writeExport } from "../audit/index.js";
 import type { ExportLine } from "../evidence/export-line.js";
 import { counted } from "../evidence/format.js";
-import { ensureDatabaseExists, onDatabase } from "./database.js";
+import type { Gateway } from "../gateway/gateway.js";
+import { onDatabase } from "./database.js";
 import type { ConfigOption } from "./program.js";
 import { stopSignal } from "./stop-signal.js";
 import { print, tell, withProgress } from "./terminal.js";
 
-export async function exportTo(dir: string, options: ConfigOption): Promise<void> {
-  await ensureDatabaseExists(options);
-  await onDatabase(options, async (gateway) => {
+export function exportTo(dir: string, options: ConfigOption): Promise<void> {
+  const write = async (gateway: Gateway): Promise<void> => {
     const source = await gateway.log.export();
     const lines = until(stopSignal(), source.lines);
     const { size } = await withProgress("Exported", (onProgress) => writeExport(dir, { ...source, lines }, onProgress));
@@ -17,7 +17,8 @@ export async function exportTo(dir: string, options: ConfigOption): Promise<void
     if (gateway.pause.read().restoredBackup) {
       throw new Error("INCOMPLETE: the database has lost history that this node saw. Keep the earlier exports.");
     }
-  });
+  };
+  return onDatabase(options, write, { asItIs: true });
 }
 
 export function erase(id: string, options: ConfigOption): Promise<void> {

@@ -64,7 +64,10 @@ onBothStores("The page's backup and restore", (newDatabase, store) => {
     await node.stop();
     await follow("export");
 
-    if (store !== "SQLite") await query(database, "DROP SCHEMA public CASCADE; CREATE SCHEMA public");
+    if (store !== "SQLite") {
+      await query(database, "DROP SCHEMA public CASCADE; CREATE SCHEMA public");
+      await expect(follow("export")).rejects.toThrow("lacks migration");
+    }
     await follow(`restore-${store}`);
     await follow("restored");
     await node.start();
