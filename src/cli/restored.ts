@@ -42,10 +42,8 @@ export async function restored(
 }
 
 function takeBack(gateway: Gateway, author: Author, dir: string, keys: Keys): Promise<Recovery> {
-  const remembered = gateway.status.rememberedCheckpoint();
-  const seen = remembered === undefined ? undefined : parseCheckpoint(remembered);
   // A node that saw no loss has only the backup's own checkpoint, which an export proves nothing by covering.
-  const lost = gateway.pause.read().restoredBackup ? seen : undefined;
+  const lost = gateway.status.lostCheckpoint();
 
   const use = async ({ origin, coversSeen, transactions, governance }: AuditedExport): Promise<Recovery> => {
     if (origin !== gateway.origin) throw new Error(`${dir} is an export of ${origin}, not of ${gateway.origin}.`);
@@ -56,7 +54,7 @@ function takeBack(gateway: Gateway, author: Author, dir: string, keys: Keys): Pr
     if (lost) tell(`WARNING: ${dir} lacks some of the history that this node saw. A later export would be safer.`);
     return recovery;
   };
-  return readExport(dir, keys, use, lost);
+  return readExport(dir, keys, use, lost === undefined ? undefined : parseCheckpoint(lost));
 }
 
 function report(recovery: Recovery, dir: string): void {

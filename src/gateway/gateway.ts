@@ -156,7 +156,8 @@ export class Gateway {
   readonly acceptRestore = this.#with(acceptRestore);
 
   readonly status = {
-    rememberedCheckpoint: (): string | undefined => this.#context.restoreGuard.checkpoint,
+    /** The checkpoint that this node saw and the database no longer extends. */
+    lostCheckpoint: this.#with(({ restoreGuard }) => (restoreGuard.fault ? restoreGuard.checkpoint : undefined)),
     whyNotReady: (): Promise<string | undefined> => this.#readiness.fault(),
     checkSigner: (): Promise<void> => this.#context.notary.check(),
     counts: this.#with(health),
